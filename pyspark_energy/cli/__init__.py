@@ -1,0 +1,1 @@
+"""The commands of `pyspark-energy`, one module each. Nothing imports this package."""

@@ -1,0 +1,1 @@
+"""Records, settings and messages that every other part shares. Internal."""
