@@ -1,0 +1,1 @@
+"""From event logs to joules: reading, the power model, attribution and advice. Internal."""

@@ -1,0 +1,252 @@
+"""The report as plain data. Its field names are the keys of the JSON format.
+
+Times are milliseconds since 1970. Text that came from a log has had its secrets removed, and is
+otherwise untrusted: whoever shows it must escape it.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from pyspark_energy.model.errors import EnergyError
+
+FORMAT = 1
+JOULES_PER_KWH = 3.6e6
+
+Source = Literal["measured", "modelled", "mixed"]
+
+
+class Figure(Struct, kw_only=True, frozen=True):
+    """An amount of energy with its 80% range, which has no width where it was measured."""
+
+    joules: float
+    low_j: float
+    high_j: float
+    source: Source
+    cost: float | None = None
+    co2e_g: float | None = None
+
+
+class Energy(Struct, kw_only=True, frozen=True):
+    """A total: `total_j` = `tasks_j` + `idle_j`, of which `measured_j` came from meters."""
+
+    total_j: float
+    tasks_j: float
+    idle_j: float
+    low_j: float
+    high_j: float
+    source: Source
+    measured_j: float
+    emulated: bool
+    covers: list[str]
+    cost: float | None = None
+    co2e_g: float | None = None
+
+
+class Stage(Figure, kw_only=True, frozen=True):
+    """One attempt of a stage. The stages' joules sum to the application's `tasks_j`."""
+
+    id: int
+    attempt: int
+    name: str
+    job: int | None
+    status: Literal["succeeded", "failed", "running"]
+    start_ms: int | None
+    end_ms: int | None
+    task_ends: int
+    failed_tasks: int
+    executor_run_time_ms: int
+
+
+class Job(Figure, kw_only=True, frozen=True):
+    """The jobs' joules sum to `tasks_j`. The id is None for tasks whose job the log lacks."""
+
+    id: int | None
+    name: str
+    query: int | None
+    status: Literal["succeeded", "failed", "running"]
+    start_ms: int | None
+    end_ms: int | None
+    stages: list[int]
+    task_ends: int
+
+
+class Query(Figure, kw_only=True, frozen=True):
+    """A SQL or DataFrame execution, with the energy of its jobs' tasks."""
+
+    id: int
+    description: str
+    start_ms: int | None
+    end_ms: int | None
+    jobs: list[int]
+
+
+class Block(Figure, kw_only=True, frozen=True):
+    """A `measure` block, with the energy of its jobs' tasks, those of inner blocks included."""
+
+    id: str
+    name: str
+    parent: str | None
+    start_ms: int | None
+    end_ms: int | None
+    jobs: list[int]
+
+
+class Executor(Figure, kw_only=True, frozen=True):
+    """`joules` = `tasks_j` + `idle_j`, and the executors sum to the application's `total_j`.
+
+    `busy` is the share of slots in use, in equal steps from `start_ms` to `end_ms`.
+    """
+
+    id: str
+    host: str
+    cores: int
+    gpus: float
+    start_ms: int
+    end_ms: int
+    tasks_j: float
+    idle_j: float
+    task_ends: int
+    busy: list[float]
+
+
+class Host(Figure, kw_only=True, frozen=True):
+    """One machine while the application was on it. `name` joins the host names that share it.
+
+    `joules` = `tasks_j` + `idle_j` is the application's part, and `host_j` = `joules` + `other_j`.
+    The last two are None where the log doesn't show what else the machine did.
+    """
+
+    name: str
+    tasks_j: float
+    idle_j: float
+    other_j: float | None
+    host_j: float | None
+    covers: list[str]
+    emulated: bool
+    executors: list[str]
+
+
+class Advice(Figure, kw_only=True, frozen=True):
+    """A change to try. `joules` is its estimated saving, so its source is always modelled."""
+
+    kind: str
+    title: str
+    evidence: str
+    fix: str
+    settings: dict[str, str]
+    stages: list[int]
+
+
+class PowerSeries(Struct, kw_only=True, frozen=True):
+    """The application's mean watts in equal steps of time."""
+
+    start_ms: int
+    step_ms: float
+    tasks_w: list[float]
+    idle_w: list[float]
+
+
+class Assumption(Struct, kw_only=True, frozen=True):
+    """Something taken for granted, and how the user can replace it with a fact."""
+
+    text: str
+    replace: str
+
+
+class Application(Struct, kw_only=True, frozen=True):
+    """One attempt of an application, or the part of it inside the `measure` block `block`.
+
+    The energy was accounted from `accounted_start_ms` to `accounted_end_ms`.
+    """
+
+    id: str
+    attempt: str | None
+    name: str
+    user: str | None
+    queue: str | None
+    tags: list[str]
+    spark_version: str | None
+    log: str
+    block: str | None
+    complete: bool
+    start_ms: int | None
+    end_ms: int | None
+    accounted_start_ms: int
+    accounted_end_ms: int
+    task_ends: int
+    executor_run_time_ms: int
+    energy: Energy
+    queries: list[Query]
+    jobs: list[Job]
+    stages: list[Stage]
+    executors: list[Executor]
+    hosts: list[Host]
+    blocks: list[Block]
+    power: PowerSeries
+    advice: list[Advice]
+    assumptions: list[Assumption]
+    warnings: list[str]
+
+
+class Group(Figure, kw_only=True, frozen=True):
+    """A sum over applications. The name is None for those whose logs don't give one."""
+
+    name: str | None
+    applications: int
+    tasks_j: float
+    idle_j: float
+
+
+class Skipped(Struct, kw_only=True, frozen=True):
+    """A log that is not in the totals, and why."""
+
+    log: str
+    reason: str
+
+
+class Report(Struct, kw_only=True, frozen=True):
+    """Applications and their sums, each list with the most energy first.
+
+    Users, queues and hosts each sum to `energy.total_j`. An application counts under each of its
+    tags. `unmeasured_hosts` names the hosts whose figure is wholly or partly modelled.
+    """
+
+    format: int = FORMAT
+    energy: Energy
+    currency: str | None = None
+    applications: list[Application]
+    users: list[Group]
+    queues: list[Group]
+    tags: list[Group]
+    hosts: list[Group]
+    unmeasured_hosts: list[str]
+    assumptions: list[Assumption]
+    skipped: list[Skipped]
+
+    def ranked_advice(self) -> list[tuple[Application, Advice]]:
+        """Every application's advice, the largest saving first."""
+        pairs = [(app, advice) for app in self.applications for advice in app.advice]
+        return sorted(pairs, key=lambda pair: -pair[1].joules)
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.to_builtins(self)
+
+    @classmethod
+    def from_dict(cls, stored: Any) -> Report:
+        """The inverse of `to_dict`."""
+        version = stored.get("format") if isinstance(stored, dict) else None
+        if not isinstance(version, int):
+            raise EnergyError("not a pyspark-energy report: it has no format version")
+        if version > FORMAT:
+            raise EnergyError(
+                f"the report has format {version}, and this release reads up to {FORMAT}: "
+                "upgrade pyspark-energy"
+            )
+        try:
+            return msgspec.convert(stored, cls)
+        except msgspec.ValidationError as error:
+            raise EnergyError(f"the stored report is damaged: {error}") from None
