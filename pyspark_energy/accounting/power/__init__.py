@@ -1,0 +1,7 @@
+"""The power model: from what is known of a host to watts against load, with a range."""
+
+from pyspark_energy.accounting.power.curve import Curve
+from pyspark_energy.accounting.power.records import Assumption, HostFacts, HostPower
+from pyspark_energy.accounting.power.resolve import PowerModel
+
+__all__ = ["Assumption", "Curve", "HostFacts", "HostPower", "PowerModel"]

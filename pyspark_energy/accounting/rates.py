@@ -1,0 +1,62 @@
+"""Turn joules into money and CO2e at the user's rates. Nothing here has a default place."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyspark_energy.accounting.grid import GridIntensity
+from pyspark_energy.model.errors import EnergyError
+
+JOULES_PER_KWH = 3.6e6
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Price, PUE and grid intensity. A figure whose rate is absent is None, never 0.
+
+    PUE scales cost and CO2e only: joules and kWh are always the computers' own.
+    """
+
+    price_per_kwh: float | None = None
+    currency: str = ""
+    pue: float | None = None
+    grid: GridIntensity | None = None
+
+    def __post_init__(self) -> None:
+        if self.price_per_kwh is not None and not 0 <= self.price_per_kwh < math.inf:
+            raise EnergyError(
+                f"the price is {self.price_per_kwh}; give what one kWh costs, such as 0.25"
+            )
+        if self.pue is not None and not 1 <= self.pue <= 10:
+            raise EnergyError(
+                f"the PUE is {self.pue}; it is the facility's energy over the computers', "
+                "from 1 to 10, such as 1.4"
+            )
+
+    def facility_kwh(self, joules: float) -> float:
+        return joules / JOULES_PER_KWH * (self.pue or 1.0)
+
+    def cost(self, joules: float) -> float | None:
+        if self.price_per_kwh is None:
+            return None
+        return self.facility_kwh(joules) * self.price_per_kwh
+
+    def co2e_g(self, joules: float, start_ms: float, end_ms: float) -> float | None:
+        """Grams for energy spread evenly over a span of time."""
+        return self.series_co2e_g([start_ms, end_ms], [joules])
+
+    def series_co2e_g(self, edges_ms: ArrayLike, joules: ArrayLike) -> float | None:
+        """Grams for `joules[i]` used between `edges_ms[i]` and `edges_ms[i + 1]`.
+
+        None without a grid, or where an hourly one doesn't cover the times that used energy.
+        """
+        if self.grid is None:
+            return None
+        energy = np.asarray(joules, dtype=float)
+        used = energy != 0
+        weighted = float(self.grid.mean_g_per_kwh(edges_ms)[used] @ energy[used])
+        return None if math.isnan(weighted) else self.facility_kwh(weighted)
