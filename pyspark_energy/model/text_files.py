@@ -1,0 +1,50 @@
+"""Read a small text file however its editor encoded it."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from pathlib import Path
+
+from pyspark_energy.model.errors import EnergyError
+
+MAX_BYTES = 64 * 2**20
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def encoding_of(head: bytes) -> str:
+    """The Unicode encoding that a file's first bytes point to. Its codec drops the mark."""
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    even, odd = head[:64:2], head[1:64:2]
+    if odd.count(0) > len(odd) // 2 and 0 not in even:
+        return "utf-16-le"
+    if even.count(0) > len(even) // 2 and 0 not in odd:
+        return "utf-16-be"
+    return "utf-8-sig"
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The file's text with `\\n` line ends. It may be UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise EnergyError(f"cannot read {path}: {error.strerror}; check the path") from None
+    if len(data) > MAX_BYTES:
+        raise EnergyError(f"{path} is over {MAX_BYTES >> 20} MiB; is it the right file?")
+    try:
+        text = data.decode(encoding_of(data))
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise EnergyError(f"{path} is not a text file; save it as plain text, such as CSV UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
