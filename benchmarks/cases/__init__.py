@@ -1,0 +1,1 @@
+"""One module a workload. Each has `CASES`, a list of `benchmarks.harness.Case`."""
