@@ -1,0 +1,178 @@
+"""Find the GPU that Spark gave this task, and share it among a bounded number of workers."""
+
+from __future__ import annotations
+
+import ctypes
+import fcntl
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import IO, Any
+
+from pyspark_energy.lazy.private_dir import private_dir
+from pyspark_energy.model.errors import EnergyError
+
+WORKERS_SETTING = "spark.energy.gpu.workers"
+DEFAULT_WORKERS = 4
+_POLL_SECONDS = 0.002
+
+# A CUDA context costs hundreds of MiB and lasts as long as its process. So does a seat.
+_seats: dict[str, IO[bytes]] = {}
+
+
+class GpuUnavailable(EnergyError):
+    """This worker has no GPU that it can use."""
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A device as this process numbers it, and as NVML and every other process name it."""
+
+    ordinal: int
+    uuid: str
+
+
+def simulated() -> bool:
+    """Whether numba's CUDA simulator stands in for a device."""
+    return os.getenv("NUMBA_ENABLE_CUDASIM", "0") not in ("", "0")
+
+
+def gpu_may_exist() -> bool:
+    """A quick test that starts no CUDA. False is certain; True is not."""
+    return simulated() or (os.getenv("CUDA_VISIBLE_DEVICES") != "" and _driver_installed())
+
+
+def assigned_gpu() -> Gpu:
+    """The task's `gpu` resource or, without one, a visible device. Call it in tasks only."""
+    uuids = _visible_uuids()
+    task = _task_context()
+    resource = (task.resources() or {}).get("gpu") if task else None
+    if resource and resource.addresses:
+        ordinal = ordinal_of(resource.addresses[0], os.getenv("CUDA_VISIBLE_DEVICES"), uuids)
+    else:
+        ordinal = os.getpid() % len(uuids)
+    return Gpu(ordinal, uuids[ordinal])
+
+
+def ordinal_of(address: str, visible: str | None, uuids: Sequence[str]) -> int:
+    """Translate Spark's address of a GPU to CUDA's ordinal among the devices `uuids`.
+
+    An address is an `nvidia-smi` index or a UUID. CUDA counts only the devices in
+    `CUDA_VISIBLE_DEVICES` (`visible`), and by default puts the fastest first.
+    """
+    address = address.strip()
+    entries = [entry.strip() for entry in (visible or "").split(",")][: len(uuids)]
+    if address in entries:
+        return entries.index(address)
+    wanted = _board_uuid(int(address)) if address.isdecimal() else address
+    for ordinal, uuid in enumerate(uuids):
+        if wanted and _bare(uuid).startswith(_bare(wanted)):
+            return ordinal
+    if address.isdecimal() and int(address) < len(uuids):
+        return int(address)  # A discovery script that lists CUDA's own ordinals.
+    raise GpuUnavailable(
+        f"Spark assigned GPU {address!r}, which is not among the {len(uuids)} that this worker "
+        f"sees (CUDA_VISIBLE_DEVICES={visible!r}). Make the GPU discovery script and "
+        "CUDA_VISIBLE_DEVICES agree."
+    )
+
+
+def take_seat(gpu: Gpu) -> bool:
+    """Become, for life, one of the few workers that hold a context on `gpu`, if there is room."""
+    if gpu.uuid not in _seats:
+        seat = _try_lock(gpu, "seat")
+        if seat is None:
+            return False
+        _seats[gpu.uuid] = seat
+    return True
+
+
+@contextmanager
+def using(gpu: Gpu) -> Iterator[Gpu]:
+    """Wait for a turn on `gpu`, and make it current for numba and, if imported, CuPy.
+
+    Hold a turn for one piece of work and never across a `yield` to Spark: one task can run
+    several Python workers, which would then wait for each other.
+    """
+    from numba import cuda
+
+    while (turn := _try_lock(gpu, "turn")) is None:
+        time.sleep(_POLL_SECONDS)
+    with turn, ExitStack() as stack:
+        stack.enter_context(cuda.gpus[gpu.ordinal])
+        if not simulated() and sys.modules.get("cupy"):
+            stack.enter_context(sys.modules["cupy"].cuda.Device(gpu.ordinal))
+        yield gpu
+
+
+def _try_lock(gpu: Gpu, kind: str) -> IO[bytes] | None:
+    """One of the GPU's lock files. The kernel releases it when its holder dies."""
+    folder = private_dir("gpus")
+    if folder is None:
+        return open(os.devnull, "rb")
+    for number in range(_workers_per_gpu()):
+        file = open(folder / f"{gpu.uuid}.{kind}{number}", "ab")  # noqa: SIM115
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+        else:
+            return file
+    return None
+
+
+def _workers_per_gpu() -> int:
+    task = _task_context()
+    text = (task.getLocalProperty(WORKERS_SETTING) if task else None) or str(DEFAULT_WORKERS)
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise EnergyError(f"{WORKERS_SETTING} is {text!r}. Set it to a whole number from 1 up.")
+    return int(text)
+
+
+def _task_context() -> Any:
+    module = sys.modules.get("pyspark.taskcontext")
+    return module.TaskContext.get() if module else None
+
+
+@cache
+def _driver_installed() -> bool:
+    with suppress(OSError):
+        return bool(ctypes.CDLL("libcuda.so.1"))
+    return False
+
+
+def _visible_uuids() -> list[str]:
+    reason = "it has no NVIDIA driver, or CUDA_VISIBLE_DEVICES hides every device"
+    if gpu_may_exist():
+        try:
+            from numba import cuda
+
+            if uuids := [str(gpu.device.uuid if simulated() else gpu.uuid) for gpu in cuda.gpus]:
+                return uuids
+        except Exception as error:
+            reason = f"CUDA did not start ({error})"
+    raise GpuUnavailable(
+        f"This worker cannot use a GPU: {reason}. Install pyspark-energy[cuda12] or [cuda13] on "
+        'workers that have one, or pass device="auto" or "cpu".'
+    )
+
+
+@cache
+def _board_uuid(index: int) -> str | None:
+    with suppress(Exception):
+        import pynvml
+
+        pynvml.nvmlInit()
+        try:
+            return str(pynvml.nvmlDeviceGetUUID(pynvml.nvmlDeviceGetHandleByIndex(index)))
+        finally:
+            pynvml.nvmlShutdown()
+    return None
+
+
+def _bare(uuid: str) -> str:
+    return uuid.lower().removeprefix("gpu-").removeprefix("mig-")

@@ -1,0 +1,99 @@
+"""An iterator UDF over Arrow batches, on every supported Spark.
+
+Spark 4.1 has Arrow UDFs. Before it there are only pandas UDFs, whose conversion rounds a `long`
+column that has a null and turns NaN into null. There this module goes round the conversion.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Transform = Callable[[Iterator[pa.RecordBatch]], Iterator[pa.Array]]
+
+
+def iterator_udf(transform: Transform, return_type: Any, name: str) -> Any:
+    """An ordinary Spark UDF that runs `transform` once for each partition.
+
+    `transform` gets batches with one column for each argument, and yields arrays with one value
+    for each row, in order but cut anywhere. `return_type` is a `DataType`, or a DDL string if a
+    session is active.
+    """
+    from pyspark.sql import functions
+
+    def over_arrow(batches: Any) -> Any:
+        yield from transform(_batch(_arguments(batch)) for batch in batches)
+
+    def over_pandas(batches: Any) -> Any:
+        for result in transform(_arrow_batches(batches)):
+            yield _to_pandas(result)
+
+    if hasattr(functions, "arrow_udf"):
+        over_arrow.__name__ = name
+        over_arrow.__annotations__ = {"batches": Iterator[pa.Array], "return": Iterator[pa.Array]}
+        return functions.arrow_udf(over_arrow, return_type)
+
+    import pandas as pd
+
+    over_pandas.__name__ = name
+    over_pandas.__annotations__ = {"batches": Iterator[pd.Series], "return": Iterator[pd.Series]}
+    return functions.pandas_udf(over_pandas, return_type)
+
+
+def _arguments(batch: Any) -> tuple[Any, ...]:
+    return batch if isinstance(batch, tuple) else (batch,)
+
+
+def _batch(columns: Sequence[pa.Array]) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays(list(columns), [f"_{i}" for i in range(len(columns))])
+
+
+def _arrow_batches(batches: Iterator[Any]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        yield _batch(_unconverted(batches) or [_from_pandas(one) for one in _arguments(batch)])
+
+
+def _unconverted(batches: Any) -> list[pa.Array] | None:
+    """The Arrow columns from which Spark made the pandas batch that `batches` last gave.
+
+    In Spark 3.5 and 4.0, `batches` maps an argument picker over the serializer's generator, which
+    still holds them. Nothing is altered. None means that the input came another way, as it does
+    from a nested UDF.
+    """
+    try:
+        _, (pick, stream) = batches.__reduce__()
+        source = stream.gi_frame.f_locals["batch"]
+        offsets = inspect.getclosurevars(pick).nonlocals["arg_offsets"]
+        return [source.column(offset) for offset in offsets]
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
+
+
+def _from_pandas(values: Any) -> pa.Array:
+    if values.ndim == 2:
+        fields = [_from_pandas(values[name]) for name in values]
+        return pa.StructArray.from_arrays(fields, list(values))
+    array = pa.Array.from_pandas(values)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _to_pandas(array: pa.Array) -> Any:
+    """NumPy-backed where that loses nothing, as another pandas UDF may read it next."""
+    import pandas as pd
+
+    kind = array.type
+    if pa.types.is_struct(kind):
+        fields = zip(kind, array.flatten(), strict=True)
+        return pd.DataFrame({field.name: _to_pandas(values) for field, values in fields})
+    if pa.types.is_nested(kind):
+        return pd.Series(array.to_pylist(), dtype=object)
+    plain = pa.types.is_integer(kind) or pa.types.is_boolean(kind)
+    if pa.types.is_floating(kind):
+        plain = not pc.any(pc.is_nan(array)).as_py()
+    if plain and not array.null_count:
+        return array.to_pandas()
+    return pd.Series(pd.arrays.ArrowExtensionArray(array))
