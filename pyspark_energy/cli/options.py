@@ -1,0 +1,51 @@
+"""Flags that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from pyspark_energy.hardware.sysfs import DEFAULT_ROOT
+from pyspark_energy.model.errors import EnergyError
+from pyspark_energy.model.wire import DEFAULT_SOCKET
+
+
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return Path(text).absolute()
+
+
+def add_sysfs_root(parser: argparse.ArgumentParser, default: Path | None = DEFAULT_ROOT) -> None:
+    parser.add_argument(
+        "--sysfs-root",
+        type=_folder,
+        default=default,
+        metavar="DIR",
+        help="the folder that stands for /sys",
+    )
+
+
+def add_socket(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--socket",
+        type=Path,
+        default=Path(DEFAULT_SOCKET),
+        metavar="PATH",
+        help="the agent's socket (default: %(default)s)",
+    )
+
+
+def add_text_or_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def add_command(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- CMD...")
+
+
+def command_of(args: argparse.Namespace) -> list[str]:
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise EnergyError("no command was given. Put it after `--`, as in `-- sleep 5`.")
+    return command

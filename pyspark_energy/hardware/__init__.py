@@ -1,0 +1,1 @@
+"""Meters and limiters, one module for each device family. Internal."""

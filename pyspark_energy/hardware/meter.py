@@ -1,0 +1,103 @@
+"""Turns a device's raw counter or power readings into energy that never falls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pyspark_energy.model.readings import Kind, Problem
+
+# No single device draws this. A "wrap" that implies more is a counter that was reset.
+_IMPOSSIBLE_WATTS = 5000
+# Power can't be interpolated across a longer silence.
+_MAX_POWER_SILENCE_S = 10.0
+# A counter that was unread for longer might have wrapped twice, which no reading can reveal.
+_MAX_COUNTER_SILENCE_S = 60.0
+
+
+class Unreadable(Exception):
+    """A device gave no value this time."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.fix = fix
+
+
+class Meter:
+    """One device. `poll` it often; `microjoules` holds the energy since the first good poll."""
+
+    integrated = False
+
+    def __init__(self, id: str, name: str, kind: Kind, read: Callable[[], int]) -> None:
+        self.id = id
+        self.name = name
+        self.kind = kind
+        self.microjoules = 0
+        self.gaps = 0
+        self.overlaps = False
+        """Set when another device of the same kind already covers this energy."""
+        self.problem: Problem | None = Problem(name, "not read yet")
+        self._read = read
+        self._last: tuple[float, int] | None = None
+
+    def poll(self, now_s: float) -> None:
+        try:
+            value = self._read()
+            if value < 0:
+                raise Unreadable(f"it reads {value}, which is below zero")
+        except Unreadable as error:
+            self.problem = Problem(self.name, error.cause, error.fix)
+            return
+        self.problem = None
+        if self._last is not None:
+            then_s, before = self._last
+            gained = self._gained(before, value, now_s - then_s)
+            if gained is None:
+                self.gaps += 1
+            else:
+                self.microjoules += gained
+        self._last = (now_s, value)
+
+    def _gained(self, before: int, after: int, seconds: float) -> int | None:
+        """Microjoules between two raw values, or None when they can't tell."""
+        raise NotImplementedError
+
+
+class CounterMeter(Meter):
+    """A microjoule counter that wraps at `range_uj`. With no range, a fall loses the interval."""
+
+    def __init__(
+        self, id: str, name: str, kind: Kind, read: Callable[[], int], range_uj: int | None
+    ) -> None:
+        super().__init__(id, name, kind, read)
+        self._range_uj = range_uj
+
+    def _gained(self, before: int, after: int, seconds: float) -> int | None:
+        if self._range_uj and seconds > _MAX_COUNTER_SILENCE_S:
+            return None
+        if after >= before:
+            return after - before
+        if not self._range_uj or before > self._range_uj:
+            return None
+        wrapped = self._range_uj - before + after
+        return wrapped if wrapped <= _IMPOSSIBLE_WATTS * max(seconds, 2.0) * 1e6 else None
+
+
+class PowerMeter(Meter):
+    """A microwatt sensor, integrated by the trapezoid rule."""
+
+    integrated = True
+
+    def _gained(self, before: int, after: int, seconds: float) -> int | None:
+        if seconds > _MAX_POWER_SILENCE_S:
+            return None
+        return round((before + after) / 2 * max(seconds, 0.0))
+
+
+@dataclass
+class Found:
+    """What one device family offers on this host."""
+
+    meters: list[Meter] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)

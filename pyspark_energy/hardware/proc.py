@@ -1,0 +1,44 @@
+"""Facts about processes and CPUs, from /proc. Each is unknown where there is no /proc."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyspark_energy.hardware.sysfs import optional_text
+
+
+@dataclass(frozen=True)
+class HostTime:
+    """Seconds summed over the machine's CPUs."""
+
+    busy_s: float
+    total_s: float
+
+
+def host_time() -> HostTime | None:
+    ticks = [int(n) for n in optional_text(Path("/proc/stat")).partition("\n")[0].split()[1:9]]
+    if len(ticks) < 8:
+        return None
+    user, nice, system, _idle, _iowait, irq, softirq, _steal = ticks
+    per_second = os.sysconf("SC_CLK_TCK")
+    return HostTime((user + nice + system + irq + softirq) / per_second, sum(ticks) / per_second)
+
+
+def stat_fields(pid: int) -> list[str]:
+    """The fields of /proc/PID/stat from the state onwards; none when the process is gone."""
+    return optional_text(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split()
+
+
+def lineage(pid: int) -> list[int]:
+    """The process and its ancestors; empty when it is gone or in another PID namespace."""
+    chain: list[int] = []
+    while pid > 0 and pid not in chain and (fields := stat_fields(pid)):
+        chain.append(pid)
+        pid = int(fields[1])
+    return chain
+
+
+def boot_id() -> str:
+    return optional_text(Path("/proc/sys/kernel/random/boot_id")) or os.uname().nodename
