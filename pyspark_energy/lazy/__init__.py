@@ -10,6 +10,9 @@ from typing import Any
 
 _HOMES = {
     "RecordKernel": "record_kernel",
+    "Scan": "scanning",
+    "TextBlock": "scanning",
+    "scan": "scanning",
     "Timings": "timings",
 }
 

@@ -1,0 +1,168 @@
+"""Rows of bytes laid end to end, and compiled loops that search them 64 bytes at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
+
+from pyspark_energy.lazy.jit_cache import cached_njit
+
+_LANES = 64
+_NEWLINE = 10
+
+
+@dataclass(frozen=True)
+class ByteRows:
+    """Row `i` is `data[offsets[i] : offsets[i + 1] - gap]`."""
+
+    data: np.ndarray
+    offsets: np.ndarray
+    gap: int
+
+    @classmethod
+    def of_lines(cls, text: bytes) -> ByteRows:
+        """The lines of `text`, each of which ends in a line feed."""
+        data = np.frombuffer(text, np.uint8)
+        return cls(data, _line_offsets(data), gap=1)
+
+    @classmethod
+    def of_array(cls, array: pa.Array) -> ByteRows:
+        """The values of a string or binary array, not copied. What a null holds is arbitrary."""
+        array = array.cast(pa.large_binary())
+        _, offsets, values = array.buffers()
+        data = np.frombuffer(values or b"", np.uint8)
+        # A writable array is another type to numba, and would compile everything again.
+        data.flags.writeable = False
+        if len(array) == 0:
+            return cls(data, np.zeros(1, np.int64), gap=0)
+        bounds = np.frombuffer(offsets, np.int64, len(array) + 1, array.offset * 8)
+        return cls(data, bounds.copy(), gap=0)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def containing(self, needle: bytes) -> np.ndarray:
+        """Whether each row holds `needle`."""
+        if not needle:
+            return np.ones(len(self), np.bool_)
+        return _containing(self.data, self.offsets, self.gap, np.frombuffer(needle, np.uint8))
+
+    def strings(self, chosen: np.ndarray | None = None) -> pa.Array:
+        """All rows, or those at the given indices, with U+FFFD in place of invalid UTF-8."""
+        rows = np.arange(len(self)) if chosen is None else chosen
+        data, offsets = _gather(self.data, self.offsets, self.gap, rows)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+        raw = pa.Array.from_buffers(pa.large_binary(), len(rows), buffers)
+        try:
+            return raw.cast(pa.string())
+        except pa.ArrowInvalid:
+            return pa.array([row.decode(errors="replace") for row in raw.to_pylist()], pa.string())
+
+
+@intrinsic
+def _equal_lanes(_context: Any, data: Any, start: Any, byte: Any) -> Any:
+    """Bit `i` says whether `data[start + i] == byte`. LLVM picks the CPU's vector instructions."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), _LANES)
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        address = builder.bitcast(builder.gep(array.data, [args[1]]), vector.as_pointer())
+        first = builder.insert_element(ir.Constant(vector, None), args[2], ir.IntType(32)(0))
+        every = ir.Constant(ir.VectorType(ir.IntType(32), _LANES), None)
+        wanted = builder.shuffle_vector(first, first, every)
+        equal = builder.icmp_unsigned("==", builder.load(address, align=1), wanted)
+        return builder.bitcast(equal, ir.IntType(_LANES))
+
+    return types.uint64(data, types.int64, types.uint8), generate
+
+
+@intrinsic
+def _copy(_context: Any, target: Any, at: Any, source: Any, start: Any, count: Any) -> Any:
+    """memcpy. numba's slice assignment checks for overlap and copies byte by byte."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def address(index: int) -> Any:
+            array = context.make_array(signature.args[index])(context, builder, args[index])
+            return builder.gep(array.data, [args[index + 1]])
+
+        cgutils.raw_memcpy(builder, address(0), address(2), args[4], 1)
+        return context.get_dummy_value()
+
+    return types.void(target, types.int64, source, types.int64, types.int64), generate
+
+
+@cached_njit()
+def _line_offsets(data: np.ndarray) -> np.ndarray:
+    whole = len(data) - len(data) % _LANES
+    count = _LANES + 1
+    for start in range(0, whole, _LANES):
+        bits = _equal_lanes(data, start, _NEWLINE)
+        while bits:
+            bits &= bits - np.uint64(1)
+            count += 1
+    offsets = np.empty(count, np.int64)
+    offsets[0] = 0
+    count = 1
+    for start in range(0, whole, _LANES):
+        bits = _equal_lanes(data, start, _NEWLINE)
+        while bits:
+            offsets[count] = start + np.int64(trailing_zeros(bits)) + 1
+            bits &= bits - np.uint64(1)
+            count += 1
+    for at in range(whole, len(data)):
+        if data[at] == _NEWLINE:
+            offsets[count] = at + 1
+            count += 1
+    return offsets[:count]
+
+
+@cached_njit()
+def _containing(data: np.ndarray, offsets: np.ndarray, gap: int, needle: np.ndarray) -> np.ndarray:
+    rows, last = len(offsets) - 1, len(needle) - 1
+    middle = last // 2
+    found = np.empty(rows, np.bool_)
+    for row in range(rows):
+        start, stop = offsets[row], offsets[row + 1] - gap - last
+        hit = False
+        while start < stop and not hit:
+            # Only places where three of the needle's bytes are right get compared in full.
+            if start + last + _LANES <= len(data):
+                bits = (
+                    _equal_lanes(data, start, needle[0])
+                    & _equal_lanes(data, start + middle, needle[middle])
+                    & _equal_lanes(data, start + last, needle[last])
+                )
+            else:
+                bits = ~np.uint64(0)
+            while bits and not hit:
+                at = start + np.int64(trailing_zeros(bits))
+                if at >= stop:
+                    break
+                bits &= bits - np.uint64(1)
+                same = 0
+                while same <= last and data[at + same] == needle[same]:
+                    same += 1
+                hit = same > last
+            start += _LANES
+        found[row] = hit
+    return found
+
+
+@cached_njit()
+def _gather(data: np.ndarray, offsets: np.ndarray, gap: int, rows: np.ndarray) -> Any:
+    bounds = np.empty(len(rows) + 1, np.int64)
+    bounds[0] = 0
+    for i in range(len(rows)):
+        bounds[i + 1] = bounds[i] + offsets[rows[i] + 1] - offsets[rows[i]] - gap
+    packed = np.empty(bounds[-1], np.uint8)
+    for i in range(len(rows)):
+        _copy(packed, bounds[i], data, offsets[rows[i]], bounds[i + 1] - bounds[i])
+    return packed, bounds

@@ -1,0 +1,181 @@
+"""`scan`: run a kernel over files, reading them in the Python workers where that is possible."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+from pyarrow import fs
+
+from pyspark_energy.lazy.scanning import parquet_reader, text_reader, through_spark
+from pyspark_energy.lazy.scanning.batches import FILE, LINE, PLACE_FIELDS, ROW, line_batch
+from pyspark_energy.lazy.scanning.direct import DirectPlan, plan_direct
+from pyspark_energy.lazy.scanning.files import CannotServe
+from pyspark_energy.lazy.scanning.numbering import COUNTS_SCHEMA, Numbering, count_lines
+from pyspark_energy.lazy.scanning.text_reader import TextBlock
+from pyspark_energy.lazy.scanning.through_spark import BatchKernel, BlockKernel
+from pyspark_energy.model.errors import EnergyError
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import StructType
+
+log = logging.getLogger(__name__)
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def scan(
+    spark: SparkSession,
+    path: Paths,
+    format: str = "parquet",
+    *,
+    columns: Sequence[str] | None = None,
+    places: bool = False,
+    filesystem: fs.FileSystem | None = None,
+) -> Scan:
+    """The records of `spark.read.format(format).load(path)`, for a kernel to run over.
+
+    Parquet and text are read by the Python workers; anything else goes through Spark's reader.
+    `places` adds `_file` and `_row` (the row or line in that file, from 1) to each record.
+    `filesystem` lets the workers open files that are not local.
+    """
+    format = format.lower()
+    if places and format not in ("parquet", "text"):
+        raise EnergyError(f"places=True needs Parquet or text, not {format}.")
+    return Scan(load(spark, path, format), format, columns, places, filesystem)
+
+
+def path_names(path: Paths) -> list[str]:
+    several = [path] if isinstance(path, str | os.PathLike) else path
+    return [os.fspath(one) for one in several]
+
+
+def load(spark: SparkSession, path: Paths, format: str) -> DataFrame:
+    """Spark's own view of the input, which settles its files and its schema."""
+    from py4j.protocol import Py4JJavaError
+    from pyspark.errors import PySparkException
+
+    paths = path_names(path)
+    if not paths or not all(paths):
+        raise EnergyError("The input path is empty. Name a file, a folder or a glob.")
+    try:
+        frame = spark.read.format(format).load(paths[0] if len(paths) == 1 else paths)
+        _ = frame.schema  # Spark Connect finds errors only now.
+    except (PySparkException, Py4JJavaError) as error:
+        raise EnergyError(
+            f"Can't read {', '.join(paths)} as {format}: {_root_cause(error)}. "
+            "Check the path and the format."
+        ) from error
+    return frame
+
+
+def _root_cause(error: Exception) -> str:
+    text = str(error)
+    causes = re.findall(r"^(?:Caused by)?: [\w.$]+: (.+)$", text, re.MULTILINE)
+    return (causes[-1] if causes else text.splitlines()[0]).partition(" SQLSTATE")[0].rstrip(". ")
+
+
+class Scan:
+    """Input that is planned but not read. Make one with `scan`."""
+
+    def __init__(
+        self,
+        frame: DataFrame,
+        format: str,
+        columns: Sequence[str] | None,
+        places: bool,
+        filesystem: fs.FileSystem | None,
+    ) -> None:
+        from pyspark.sql.types import LongType, StringType, StructField, StructType
+
+        self._frame, self._format, self._places = frame, format, places
+        fields = _choose(frame.schema, columns)
+        self._columns = _arrow_schema(fields)
+        self._given = pa.schema([*self._columns, *(PLACE_FIELDS if places else ())])
+        if places:
+            if {FILE, ROW} & set(self._columns.names):
+                raise EnergyError(f"The input has its own {FILE} or {ROW}. Leave it out.")
+            fields += [StructField(FILE, StringType()), StructField(ROW, LongType())]
+
+        self.schema = StructType(fields)
+        """The columns that a kernel gets."""
+        self.fallback_reason: str | None = None
+        """Why Spark's reader is used, if it is."""
+        self._plan: DirectPlan | None = None
+        try:
+            self._plan = plan_direct(frame, format, self._columns, filesystem)
+        except CannotServe as reason:
+            self.fallback_reason = str(reason)
+            log.info("Scanning through Spark's reader: %s", reason)
+
+    @property
+    def direct(self) -> bool:
+        """Whether the workers read the files themselves."""
+        return self._plan is not None
+
+    def map_in_arrow(self, kernel: BatchKernel, schema: StructType | str) -> DataFrame:
+        """As `DataFrame.mapInArrow`: each task calls `kernel` once, on an iterator of batches."""
+        given, places = self._given, self._places
+        if self._format == "text":
+            return self.map_blocks(
+                lambda blocks: kernel(line_batch(block, given) for block in blocks), schema
+            )
+        if self._plan is None:
+            return through_spark.map_batches(self._frame, given, places, kernel, schema)
+        read = partial(parquet_reader.read_batches, schema=given, places=places)
+        return self._plan.run(read, kernel, schema)
+
+    def map_blocks(self, kernel: BlockKernel, schema: StructType | str) -> DataFrame:
+        """As `map_in_arrow`, for a kernel that takes text as `TextBlock`s of raw lines."""
+        if self._format != "text":
+            raise EnergyError(f"map_blocks reads text, not {self._format}. Use map_in_arrow.")
+        if not self._places:
+            return self._map_unnumbered(kernel, schema)
+        numbering = self._numbering
+
+        def numbered(blocks: Iterator[TextBlock]) -> Iterator[TextBlock]:
+            counter = numbering.counter()
+            for block in blocks:
+                yield replace(block, first_line=counter.advance(block, block.line_count) + 1)
+
+        return self._map_unnumbered(lambda blocks: kernel(numbered(blocks)), schema)
+
+    def _map_unnumbered(self, kernel: BlockKernel, schema: StructType | str) -> DataFrame:
+        if self._plan is not None:
+            return self._plan.run(text_reader.read_blocks, kernel, schema)
+        from_folders = [name for name in self._columns.names if name != LINE]
+        return through_spark.map_blocks(self._frame, from_folders, kernel, schema)
+
+    @cached_property
+    def _numbering(self) -> Numbering:
+        return Numbering.within_files(self._map_unnumbered(count_lines, COUNTS_SCHEMA).collect())
+
+
+def _choose(schema: StructType, columns: Sequence[str] | None) -> list[Any]:
+    if columns is None:
+        return list(schema.fields)
+    fields = {field.name.lower(): field for field in schema} | {f.name: f for f in schema}
+    chosen = []
+    for name in [columns] if isinstance(columns, str) else columns:
+        field = fields.get(name) or fields.get(name.lower())
+        if field is None:
+            raise EnergyError(f"The input has no column {name}. It has {', '.join(schema.names)}.")
+        chosen.append(type(field)(name, field.dataType))
+    if not chosen or len({field.name for field in chosen}) < len(chosen):
+        raise EnergyError("columns must name at least one column, and each only once.")
+    return chosen
+
+
+def _arrow_schema(fields: list[Any]) -> pa.Schema:
+    from pyspark.sql.pandas.types import to_arrow_type
+
+    zone = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_type).parameters else {}
+    return pa.schema([(field.name, to_arrow_type(field.dataType, **zone)) for field in fields])
