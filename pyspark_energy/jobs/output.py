@@ -28,6 +28,17 @@ def write_frame(frame: DataFrame, path: str, output_format: str) -> None:
     writer.save(path)
 
 
+def write_counted(frame: DataFrame, path: str, output_format: str, column: str) -> tuple[int, int]:
+    """`write_frame`, also counting the rows and those where `column` is not null."""
+    from pyspark.sql import Observation
+    from pyspark.sql.functions import count
+
+    seen = Observation()
+    counted = frame.observe(seen, count("*").alias("rows"), count(column).alias("values"))
+    write_frame(counted, path, output_format)
+    return seen.get["rows"], seen.get["values"]
+
+
 def check_output(path: str, overwrite: bool, inputs: Iterable[str] = ()) -> None:
     """Stop at a local output that can't be written, or that would destroy something."""
     if not path:

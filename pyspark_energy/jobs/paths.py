@@ -6,11 +6,15 @@ import glob
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from pyspark_energy.lazy.scanning.listing import escape_glob, load
 from pyspark_energy.model.errors import EnergyError
 
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:/")
-_GLOB_CHARACTER = re.compile(r"[][{}*?\\]")
 
 
 def local_path(path: str) -> Path | None:
@@ -30,7 +34,18 @@ def spark_path(path: str) -> str:
     local = local_path(path)
     if local is None:
         return path
-    return "file:" + (_GLOB_CHARACTER.sub(r"\\\g<0>", str(local)) if local.exists() else str(local))
+    return "file:" + (escape_glob(str(local)) if local.exists() else str(local))
+
+
+def listed_input(spark: SparkSession, path: str) -> str:
+    """`spark_path`, for input in which Spark finds at least one file."""
+    source = spark_path(path)
+    if not load(spark, source, "text").inputFiles():
+        raise EnergyError(
+            f"Spark finds no files in {path}. It skips names that start with _ or a dot, and "
+            "folders inside a folder unless they are named key=value. Rename them, or use a glob."
+        )
+    return source
 
 
 def local_matches(path: str) -> list[Path]:

@@ -9,6 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from pyspark_energy.lazy.devices import DEVICES
+
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
@@ -72,6 +74,15 @@ class Job:
 
 def load_job(name: str) -> Job:
     return import_module(f"{__package__}.{JOBS[name].module}").JOB
+
+
+def add_device_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        choices=DEVICES,
+        default="auto",
+        help="auto uses a GPU only where it proves faster (default: %(default)s)",
+    )
 
 
 def positive_int(text: str) -> int:

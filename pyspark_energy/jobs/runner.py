@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from pyspark_energy.jobs.output import check_output, staged_local_output, staged_output
 from pyspark_energy.jobs.paths import check_input, local_path
 from pyspark_energy.jobs.protocol import JOBS, Job, load_job
+from pyspark_energy.jobs.worker_errors import plain_errors
 from pyspark_energy.model.errors import EnergyError
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
-
-_WORKER_ERROR = re.compile(r"^\s*pyspark_energy\.[\w.]+Error: (.+)$", re.MULTILINE)
 
 
 def _add_output_arguments(parser: ArgumentParser) -> None:
@@ -58,20 +55,6 @@ def check_job(job: Job, args: Namespace) -> None:
     check_output(args.output, args.overwrite, inputs)
     if job.check:
         job.check(args)
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Raise a worker's `EnergyError` as itself, without Spark's wrapping."""
-    from py4j.protocol import Py4JJavaError
-    from pyspark.errors import PySparkException
-
-    try:
-        yield
-    except (PySparkException, Py4JJavaError) as error:
-        if found := _WORKER_ERROR.search(str(error)):
-            raise EnergyError(found[1]) from error
-        raise
 
 
 def run_job(job: Job, spark: SparkSession, args: Namespace) -> str:

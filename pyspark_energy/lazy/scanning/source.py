@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import inspect
 import logging
-import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -18,6 +16,7 @@ from pyspark_energy.lazy.scanning import parquet_reader, text_reader, through_sp
 from pyspark_energy.lazy.scanning.batches import FILE, LINE, PLACE_FIELDS, ROW, line_batch
 from pyspark_energy.lazy.scanning.direct import DirectPlan, plan_direct
 from pyspark_energy.lazy.scanning.files import CannotServe
+from pyspark_energy.lazy.scanning.listing import Paths, load
 from pyspark_energy.lazy.scanning.numbering import COUNTS_SCHEMA, Numbering, count_lines
 from pyspark_energy.lazy.scanning.text_reader import TextBlock
 from pyspark_energy.lazy.scanning.through_spark import BatchKernel, BlockKernel
@@ -28,8 +27,6 @@ if TYPE_CHECKING:
     from pyspark.sql.types import StructType
 
 log = logging.getLogger(__name__)
-
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def scan(
@@ -51,36 +48,6 @@ def scan(
     if places and format not in ("parquet", "text"):
         raise EnergyError(f"places=True needs Parquet or text, not {format}.")
     return Scan(load(spark, path, format), format, columns, places, filesystem)
-
-
-def path_names(path: Paths) -> list[str]:
-    several = [path] if isinstance(path, str | os.PathLike) else path
-    return [os.fspath(one) for one in several]
-
-
-def load(spark: SparkSession, path: Paths, format: str) -> DataFrame:
-    """Spark's own view of the input, which settles its files and its schema."""
-    from py4j.protocol import Py4JJavaError
-    from pyspark.errors import PySparkException
-
-    paths = path_names(path)
-    if not paths or not all(paths):
-        raise EnergyError("The input path is empty. Name a file, a folder or a glob.")
-    try:
-        frame = spark.read.format(format).load(paths[0] if len(paths) == 1 else paths)
-        _ = frame.schema  # Spark Connect finds errors only now.
-    except (PySparkException, Py4JJavaError) as error:
-        raise EnergyError(
-            f"Can't read {', '.join(paths)} as {format}: {_root_cause(error)}. "
-            "Check the path and the format."
-        ) from error
-    return frame
-
-
-def _root_cause(error: Exception) -> str:
-    text = str(error)
-    causes = re.findall(r"^(?:Caused by)?: [\w.$]+: (.+)$", text, re.MULTILINE)
-    return (causes[-1] if causes else text.splitlines()[0]).partition(" SQLSTATE")[0].rstrip(". ")
 
 
 class Scan:

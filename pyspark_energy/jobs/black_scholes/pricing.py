@@ -1,0 +1,80 @@
+"""`price`: from files of options to a DataFrame of prices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+from pyarrow import fs
+
+from pyspark_energy.jobs.black_scholes import fields
+from pyspark_energy.jobs.black_scholes.from_text import price_text
+from pyspark_energy.jobs.black_scholes.pricer import Pricer
+from pyspark_energy.jobs.worker_errors import plain_errors
+from pyspark_energy.lazy.devices import check_device
+from pyspark_energy.lazy.scanning import Scan, scan
+from pyspark_energy.lazy.scanning.batches import FILE, ROW
+from pyspark_energy.lazy.scanning.listing import Paths, holds_parquet, load, path_names
+from pyspark_energy.model.errors import EnergyError
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+FORMATS = ("auto", "parquet", "text")
+MALFORMED = ("fail", "keep")
+
+
+def price(
+    spark: SparkSession,
+    path: Paths,
+    *,
+    format: str = "auto",
+    malformed: str = "fail",
+    device: str = "auto",
+    filesystem: fs.FileSystem | None = None,
+) -> DataFrame:
+    """A DataFrame of `option_id` and `price`, with a row for each option in the files.
+
+    Parquet has the columns option_id, spot, strike, rate, volatility, years and is_call. Text is
+    CSV with those headings, or PARSEC's format; without ids, its options are numbered from 0.
+
+    A malformed row fails the job, naming its file and place. With `malformed="keep"` it gets a
+    null price instead, and that message in a third column, `error`.
+    """
+    if format not in FORMATS:
+        raise EnergyError(f'format is {format!r}. Use "auto", "parquet" or "text" (also for CSV).')
+    if malformed not in MALFORMED:
+        raise EnergyError(f'malformed is {malformed!r}. Use "fail" or "keep".')
+    pricer = Pricer(check_device(device), keep_malformed=malformed == "keep")
+    if format == "parquet" or (format == "auto" and holds_parquet(spark, path)):
+        return _price_parquet(load(spark, path, "parquet"), path, pricer, filesystem)
+    with plain_errors():
+        return price_text(scan(spark, path, "text", filesystem=filesystem), pricer)
+
+
+def _price_parquet(
+    frame: DataFrame, path: Paths, pricer: Pricer, filesystem: fs.FileSystem | None
+) -> DataFrame:
+    from pyspark.sql.types import NumericType
+
+    where = ", ".join(path_names(path))
+    places = fields.place_fields(where, frame.columns)
+    stored = {name: frame.schema[place] for name, place in places.items()}
+    if fields.ID not in stored:
+        raise EnergyError(f"{where} has no column {fields.ID}. Add one, to tell the prices apart.")
+    for name in (*fields.NUMBERS, *fields.DIVIDENDS):
+        if name in stored and not isinstance(stored[name].dataType, NumericType):
+            kind = stored[name].dataType.simpleString()
+            raise EnergyError(f"{where} has {name} of type {kind}. Cast it to double.")
+
+    def price_batch(batch: pa.RecordBatch) -> pa.RecordBatch:
+        options = {name: batch[column.name] for name, column in stored.items()}
+        return pricer(options, lambda row: f"{batch[FILE][row].as_py()}, row {batch[ROW][row]}")
+
+    def kernel(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        yield from map(price_batch, batches)
+
+    columns = [column.name for column in stored.values()]
+    source = Scan(frame, "parquet", columns, places=True, filesystem=filesystem)
+    return source.map_in_arrow(kernel, pricer.schema(stored[fields.ID].dataType.simpleString()))
