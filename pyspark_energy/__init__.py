@@ -6,15 +6,26 @@ Importing this package loads no Spark, numba or CUDA: each name is imported on f
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pyspark_energy.accounting.power import estimate_power
+    from pyspark_energy.blocks import measure
+    from pyspark_energy.bridge.session import enable
+    from pyspark_energy.model.errors import EnergyError
+    from pyspark_energy.reporting import report
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "EnergyError": "model.errors",
+    "enable": "bridge.session",
+    "estimate_power": "accounting.power",
+    "measure": "blocks",
+    "report": "reporting",
 }
 
-__all__ = ["EnergyError"]
+__all__ = ["EnergyError", "enable", "estimate_power", "measure", "report"]
 
 
 def __getattr__(name: str) -> Any:

@@ -29,6 +29,9 @@ COMMANDS = {
     "release": "end every power cap on this host",
     "calibrate": "time a command under a series of power caps",
     "simulate": "run a capping policy on measured curves",
+    "plan": "what suspending big hosts would save",
+    "power-save": "suspend big hosts while jobs go on, and wake them again",
+    "coverage": "check and repair HDFS replicas on the low-power rack",
 }
 
 

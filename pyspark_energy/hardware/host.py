@@ -55,7 +55,9 @@ class HostMeters:
         """The devices that the last poll could read. The others are absent, never zero."""
         readable = [meter for meter in self.meters if meter.problem is None]
         return [
-            Reading(m.id, m.name, m.kind, m.microjoules, m.gaps, m.integrated, _counted(m, readable))
+            Reading(
+                m.id, m.name, m.kind, m.microjoules, m.gaps, m.integrated, _counted(m, readable)
+            )
             for m in readable
         ]
 

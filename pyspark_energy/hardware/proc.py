@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pyspark_energy.hardware.sysfs import optional_text
 
@@ -42,3 +43,28 @@ def lineage(pid: int) -> list[int]:
 
 def boot_id() -> str:
     return optional_text(Path("/proc/sys/kernel/random/boot_id")) or os.uname().nodename
+
+
+def _pairs(text: str) -> dict[str, str]:
+    split = (line.partition(":") for line in text.splitlines())
+    return {key.strip(): value.strip() for key, _, value in split}
+
+
+def describe(root: Path) -> dict[str, Any]:
+    """This machine, as the keyword arguments of the power model's `HostFacts`."""
+    blocks = map(_pairs, optional_text(Path("/proc/cpuinfo")).split("\n\n"))
+    cpus = [cpu for cpu in blocks if "processor" in cpu]
+    first = cpus[0] if cpus else {}
+    cores = {(cpu.get("physical id"), cpu["core id"]) for cpu in cpus if "core id" in cpu}
+    memory_kib = _pairs(optional_text(Path("/proc/meminfo"))).get("MemTotal", "0").split()[0]
+    return {
+        "threads": len(cpus) or os.cpu_count(),
+        "physical_cores": len(cores) or None,
+        "sockets": len({socket for socket, _ in cores}) or None,
+        "cpu_model": first.get("model name"),
+        "arch": os.uname().machine,
+        "memory_bytes": int(memory_kib) * 1024 or None,
+        "virtual": "hypervisor" in first["flags"].split() if "flags" in first else None,
+        "vendor": optional_text(root / "class/dmi/id/sys_vendor") or None,
+        "product": optional_text(root / "class/dmi/id/product_name") or None,
+    }

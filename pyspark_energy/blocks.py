@@ -1,0 +1,131 @@
+"""`measure`: the energy of the jobs that a block of code runs."""
+
+from __future__ import annotations
+
+import json
+import logging
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from pyspark_energy.bridge.configuration import PLUGIN
+from pyspark_energy.model.errors import EnergyError
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from pyspark_energy.reporting import EnergyReport
+
+log = logging.getLogger("pyspark_energy")
+
+_PROPERTY = "spark.energy.block"
+# A Connect client can't ask the bridge to flush, so it waits for the next sample and batch.
+_CONNECT_WAIT_S = 1.5
+
+
+def _now_ms() -> int:
+    return round(time.time() * 1000)
+
+
+class _Session:
+    """What a block needs of a classic or a Connect session."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        self._spark = spark
+        remote = type(spark).__module__.startswith("pyspark.sql.connect")
+        self._context: Any = None if remote else spark.sparkContext
+        self.app_id = spark.conf.get("spark.app.id", None)
+        logging_on = str(spark.conf.get("spark.eventLog.enabled", "false")).lower() == "true"
+        self.folder = self._log_folder() if logging_on else None
+
+    def _log_folder(self) -> str | None:
+        if self._context is None:
+            return self._spark.conf.get("spark.eventLog.dir", "/tmp/spark-events")
+        return self._context._jsc.sc().eventLogDir().get().toString()
+
+    def get_blocks(self) -> str | None:
+        if self._context is None:
+            return self._spark.conf.get(_PROPERTY, None)
+        return self._context.getLocalProperty(_PROPERTY)
+
+    def set_blocks(self, value: str | None) -> None:
+        if self._context is not None:
+            self._context.setLocalProperty(_PROPERTY, value)
+        elif value is None:
+            self._spark.conf.unset(_PROPERTY)
+        else:
+            self._spark.conf.set(_PROPERTY, value)
+
+    def flush(self, end_ms: int) -> None:
+        """Wait until the event log holds what has happened."""
+        if self._context is None:
+            time.sleep(max(0.0, _CONNECT_WAIT_S - (_now_ms() - end_ms) / 1000))
+        elif self._context._jsc is not None:  # a stopped context has closed its log
+            if PLUGIN in self._context.getConf().get("spark.plugins", ""):
+                self._context._jvm.org.apache.spark.energy.EnergyPlugin.flush()
+            else:
+                self._context._jsc.sc().listenerBus().waitUntilEmpty()
+
+
+class Run:
+    """One pass through a `measure` block."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._id = uuid.uuid4().hex
+        self._start_ms = _now_ms()
+        self._end_ms: int | None = None
+        self._session: _Session | None = None
+
+    def report(self, **options: Any) -> EnergyReport:
+        """The block's energy, so far or in all. `options` are those of `pyspark_energy.report`.
+
+        It reads the event log, so it also works after the session has stopped.
+        """
+        from pyspark_energy.accounting.eventlog.locate import find_log
+        from pyspark_energy.reporting.api import block_report
+
+        session = self._session
+        if session is None or session.folder is None:
+            raise EnergyError(
+                "this session writes no event log, so it has no energy to report. "
+                "Start it with `pyspark_energy.enable(SparkSession.builder)`."
+            )
+        end_ms = self._end_ms or _now_ms()
+        session.flush(end_ms)
+        found = find_log(session.folder, str(session.app_id))
+        if found is None:
+            raise EnergyError(
+                f"the event log of {session.app_id} is not in {session.folder} as seen from here. "
+                "Run `pyspark-energy report` where the log is; it lists each block."
+            )
+        return block_report(found, self._id, (self._start_ms, end_ms), **options)
+
+
+@contextmanager
+def measure(spark: SparkSession, name: str) -> Iterator[Run]:
+    """Mark the jobs that this thread starts inside the block. Blocks may nest.
+
+    Entering and leaving never raise, so a block can't fail the job that it measures.
+    """
+    run = Run(str(name))
+    outer = None
+    try:
+        session = _Session(spark)
+        outer = session.get_blocks()
+        entry = {"id": run._id, "name": run.name, "start": run._start_ms}
+        session.set_blocks(json.dumps([*json.loads(outer or "[]"), entry]))
+        run._session = session
+    except Exception as error:
+        log.warning("pyspark-energy: the block %r is not measured: %s", name, error)
+    try:
+        yield run
+    finally:
+        run._end_ms = _now_ms()
+        try:
+            if run._session is not None:
+                run._session.set_blocks(outer)
+        except Exception as error:
+            log.debug("pyspark-energy: the session ended inside the block %r: %s", name, error)

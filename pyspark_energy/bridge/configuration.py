@@ -1,0 +1,46 @@
+"""The Spark settings that switch metering on, merged with the user's own."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from pyspark_energy.model.folders import event_log_folder, is_writable_folder
+
+PLUGIN = "org.apache.spark.energy.EnergyPlugin"
+
+
+def _items(listed: str | None) -> list[str]:
+    return [item.strip() for item in (listed or "").split(",") if item.strip()]
+
+
+def _with(listed: str | None, item: str) -> str:
+    """The list with `item` at its end, unless it has it already, under any folder or scheme."""
+    items = _items(listed)
+    known = any(known.rpartition("/")[2] == item.rpartition("/")[2] for known in items)
+    return ",".join(items if known else [*items, item])
+
+
+def is_metered(conf: Mapping[str, str]) -> bool:
+    return PLUGIN in _items(conf.get("spark.plugins"))
+
+
+def logs_events(conf: Mapping[str, str]) -> bool:
+    return conf.get("spark.eventLog.enabled", "").strip().lower() == "true"
+
+
+def metering(conf: Mapping[str, str], jar: Path) -> dict[str, str]:
+    """What to set on top of `conf`. The user's plugins, jars and event log stay as they are."""
+    added = {
+        "spark.plugins": _with(conf.get("spark.plugins"), PLUGIN),
+        "spark.jars": _with(conf.get("spark.jars"), jar.as_uri()),
+        "spark.energy.python": conf.get("spark.energy.python", sys.executable),
+    }
+    if not logs_events(conf):
+        added["spark.eventLog.enabled"] = "true"
+        # A folder that is set but unused may not exist, and Spark would then refuse to start.
+        named = conf.get("spark.eventLog.dir", "").removeprefix("file:")
+        if not (named.startswith("/") and is_writable_folder(Path(named))):
+            added["spark.eventLog.dir"] = f"file:{event_log_folder()}"
+    return added

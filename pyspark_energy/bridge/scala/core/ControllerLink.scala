@@ -1,0 +1,118 @@
+package org.apache.spark.energy
+
+import java.io.IOException
+import java.util.concurrent.{ArrayBlockingQueue, ConcurrentHashMap}
+import java.util.concurrent.TimeUnit.{MILLISECONDS, SECONDS}
+
+import com.fasterxml.jackson.databind.node.ObjectNode
+
+import org.apache.spark.SparkConf
+
+/**
+ * Runs the Python controller at the far end of a bounded pipe. Spark never waits for it. When it
+ * dies or goes quiet every cap is dropped, and a dead one is started again a few times.
+ */
+private[energy] class ControllerLink(
+    conf: SparkConf,
+    settings: Settings,
+    record: EnergyEvent => Unit,
+    warn: String => Unit) {
+
+  private val MaxStarts = 4
+  private val SilenceNs = SECONDS.toNanos(5)
+  private val MaxLineBytes = 4 << 20
+  private val BadSettingStatus = 2
+
+  private val outbox = new ArrayBlockingQueue[Array[Byte]](20000)
+  private val hosts = new ConcurrentHashMap[String, Array[Byte]]()
+  private val supervisor = Guard.thread("controller")(supervise())
+  @volatile private var table = (Json.obj(), System.nanoTime())
+  @volatile private var overflowed = false
+  @volatile private var stopping = false
+  @volatile private var process: Option[Process] = None
+
+  def start(): Unit = supervisor.start()
+
+  def send(message: ObjectNode): Unit = {
+    val line = Json.line(message)
+    message.path("type").asText match {
+      case "host" => hosts.put(message.path("executor").asText, line)
+      case "executorRemoved" => hosts.remove(message.path("executor").asText)
+      case _ =>
+    }
+    if (!outbox.offer(line)) overflowed = true
+  }
+
+  def capsFor(executor: String): String = {
+    val (caps, heardNs) = table
+    val current = !stopping && !overflowed && System.nanoTime() - heardNs < SilenceNs
+    if (current && caps.path(executor).isObject) caps.get(executor).toString else "{}"
+  }
+
+  def stop(): Unit = {
+    stopping = true
+    supervisor.join(3000)
+    process.foreach(_.destroyForcibly())
+  }
+
+  private def supervise(): Unit = {
+    var starts = 0
+    while (!stopping && starts < MaxStarts) {
+      starts += 1
+      val status = runOnce(restarted = starts > 1)
+      if (status == BadSettingStatus) return
+      if (!stopping) {
+        warn(s"The controller stopped with status $status, so every power cap was released. " +
+          s"It needs pyspark-energy installed for ${settings.python} (spark.energy.python).")
+      }
+    }
+  }
+
+  private def runOnce(restarted: Boolean): Int = {
+    val child = new ProcessBuilder(settings.python, "-m", "pyspark_energy.control")
+      .redirectError(ProcessBuilder.Redirect.INHERIT).start()
+    process = Some(child)
+    if (restarted) outbox.clear()
+    val writer = Guard.thread("controller-feed")(feed(child, restarted))
+    writer.start()
+    try {
+      while (true) hear(Json.parse(Json.readLine(child.getInputStream, MaxLineBytes)))
+    } catch { case _: IOException => }
+    table = (Json.obj(), System.nanoTime())
+    if (!child.waitFor(1, SECONDS)) child.destroyForcibly()
+    writer.join()
+    child.waitFor()
+  }
+
+  private def hear(message: ObjectNode): Unit = (message.path("type").asText, message.get("caps"),
+    message.get("event")) match {
+    case ("caps", caps: ObjectNode, _) => table = (caps, System.nanoTime())
+    case ("record", _, event: ObjectNode) => record(new EnergyCaps().of(event))
+    case ("warning", _, _) => warn(message.path("message").asText)
+    case _ =>
+  }
+
+  private def feed(child: Process, restarted: Boolean): Unit = {
+    val out = child.getOutputStream
+    def stamped(kind: String) = Json.line(Json.message(kind).put("time", System.currentTimeMillis()))
+    try {
+      val start = Json.message("start").put("format", 1)
+      val values = start.putObject("settings")
+      for ((key, value) <- conf.getAll if key.startsWith("spark.energy.")) values.put(key, value)
+      out.write(Json.line(start))
+      if (restarted) hosts.values.forEach(line => out.write(line))
+      while (child.isAlive && !(stopping && outbox.isEmpty)) {
+        if (overflowed) {
+          outbox.clear()
+          hosts.values.forEach(line => out.write(line))
+          out.write(stamped("dropped"))
+          table = (Json.obj(), System.nanoTime())
+          overflowed = false
+        }
+        if (outbox.isEmpty) out.flush()
+        out.write(Option(outbox.poll(100, MILLISECONDS)).getOrElse(stamped("tick")))
+      }
+      out.close()
+    } catch { case _: IOException => } // the reader sees the same end and reports it
+  }
+}

@@ -1,0 +1,76 @@
+package org.apache.spark.energy
+
+import java.util.{Collections, Map => JMap}
+
+import org.apache.spark.{SparkContext, TaskFailedReason}
+import org.apache.spark.api.plugin.{DriverPlugin, ExecutorPlugin, PluginContext, SparkPlugin}
+
+/**
+ * The entry point named in `spark.plugins`.
+ *
+ * Every call from Spark is guarded here: an exception in a driver plugin stops the application,
+ * and one in an executor plugin relaunches the executor for ever.
+ */
+class EnergyPlugin extends SparkPlugin {
+  override def driverPlugin(): DriverPlugin = new DriverPlugin {
+    @volatile private var side: Option[DriverSide] = None
+
+    override def init(sc: SparkContext, context: PluginContext): JMap[String, String] = {
+      Guard("start metering") {
+        side = Some(new DriverSide(sc))
+        EnergyPlugin.running = side
+        side.foreach(_.start())
+      }
+      Collections.singletonMap(EnergyPlugin.DriverIsUp, side.isDefined.toString)
+    }
+
+    override def registerMetrics(appId: String, context: PluginContext): Unit =
+      Guard("note the event log's place")(side.foreach(_.writeReceipt(appId)))
+
+    override def receive(message: Any): AnyRef = message match {
+      case text: String if text.startsWith(CapPoller.Question) =>
+        side.fold("{}")(_.capsFor(text.stripPrefix(CapPoller.Question)))
+      case _ =>
+        Guard("record a sample")(side.foreach(_.receive(Json.parse(message.toString))))
+        null
+    }
+
+    override def shutdown(): Unit = {
+      EnergyPlugin.running = None
+      Guard("record the last samples")(side.foreach(_.stop()))
+    }
+  }
+
+  override def executorPlugin(): ExecutorPlugin = new ExecutorPlugin {
+    @volatile private var sampler: Option[Sampler] = None
+
+    override def init(context: PluginContext, extra: JMap[String, String]): Unit =
+      Guard("start metering on this executor") {
+        if (extra.get(EnergyPlugin.DriverIsUp) == "true") {
+          sampler = Some(Sampler.forExecutor(context))
+          sampler.foreach(_.start())
+        }
+      }
+
+    override def onTaskStart(): Unit = Guard("note a task")(sampler.foreach(_.taskStarted()))
+
+    override def onTaskSucceeded(): Unit = Guard("note a task")(sampler.foreach(_.taskEnded()))
+
+    override def onTaskFailed(reason: TaskFailedReason): Unit = onTaskSucceeded()
+
+    override def shutdown(): Unit = Guard("take the last sample")(sampler.foreach(_.stop()))
+  }
+}
+
+object EnergyPlugin {
+  private val DriverIsUp = "driverIsUp"
+
+  @volatile private[energy] var running: Option[DriverSide] = None
+
+  /** Returns once the event log holds samples for all finished tasks. False if not metering. */
+  def flush(): Boolean = {
+    val side = running
+    side.foreach(_.flush())
+    side.isDefined
+  }
+}

@@ -1,0 +1,199 @@
+package org.apache.spark.energy
+
+import java.util.concurrent.{ConcurrentHashMap, CountDownLatch, TimeUnit}
+import java.util.concurrent.locks.LockSupport
+
+import com.fasterxml.jackson.databind.node.ObjectNode
+
+import org.apache.spark.{SparkConf, SparkContext, SparkEnv, TaskContext}
+import org.apache.spark.api.plugin.PluginContext
+
+/** Who is sampled. `gpus` are the addresses that Spark assigned. */
+private[energy] final case class Subject(executor: String, host: String, cores: Int, gpus: Seq[String])
+
+/** Samples one JVM and its host on a thread of its own. Task threads only leave a note. */
+private[energy] class Sampler(
+    conf: SparkConf,
+    subject: Subject,
+    send: ObjectNode => Unit,
+    askDriver: String => String) {
+  import Sampler._
+
+  private val settings = new Settings(conf)
+  private val agent = new AgentLink(settings, subject.host, warn)
+  private val tree = new ProcessTree()
+  private val tenants = new Tenants(subject.cores)
+  private val tasks = new ConcurrentHashMap[Thread, TaskContext]()
+  private val firstSample = new CountDownLatch(1)
+  private val thread = Guard.thread("sampler")(run())
+  private val caps = if (settings.cappingMode != "enforce") None
+    else Some(new CapPoller(subject.executor, askDriver, () => LockSupport.unpark(thread)))
+  private var warned = Set.empty[String]
+  private var served = Map.empty[Int, (Int, Int)]
+  private var heldCaps = Json.obj()
+  private var lastAskedMs = 0L
+
+  @volatile private var stopping = false
+  @volatile private var lastStage = -1
+  /** When the latest change of stage, or the end of a stage's tasks here, deserves a sample. */
+  @volatile private var edgeDueMs = Long.MaxValue
+  @volatile private var idleDueMs = Long.MaxValue
+
+  /** Holds the first task back briefly, so that the samples cover it. */
+  def start(): Unit = {
+    thread.start()
+    caps.foreach(_.start())
+    firstSample.await(FirstSampleWaitMs, TimeUnit.MILLISECONDS)
+  }
+
+  def stop(): Unit = {
+    stopping = true
+    caps.foreach(_.stop())
+    LockSupport.unpark(thread)
+    thread.join(LastSampleWaitMs)
+    agent.close()
+    tenants.leave()
+  }
+
+  def taskStarted(): Unit = {
+    val task = TaskContext.get()
+    tasks.put(Thread.currentThread(), task)
+    idleDueMs = Long.MaxValue
+    if (task.stageId() != lastStage) {
+      lastStage = task.stageId()
+      edgeDueMs = clockMs()
+      LockSupport.unpark(thread)
+    }
+  }
+
+  def taskEnded(): Unit = {
+    val task = tasks.remove(Thread.currentThread())
+    if (task != null && !tasks.values.stream.anyMatch(_.stageId() == task.stageId())) {
+      // Between two tiny tasks a stage is absent for a moment, which deserves no sample.
+      idleDueMs = clockMs() + IdleAfterMs
+      LockSupport.unpark(thread)
+    }
+  }
+
+  private def run(): Unit = {
+    tenants.join()
+    val facts = Json.message("host").put("executor", subject.executor).put("host", subject.host)
+      .put("cores", subject.cores).put("intervalMs", settings.intervalMs)
+    Guard("describe the host")(HostFacts.describe(facts, settings.sysfsRoot(subject.host)))
+    send(facts)
+    // A worker that isn't reused takes its CPU time with it, so it must be seen while it lives.
+    val glanceMs = if (conf.getBoolean("spark.python.worker.reuse", true)) Long.MaxValue else 50L
+    var regularDueMs = clockMs()
+    var extraAllowedMs = clockMs() - ExtraBurst * settings.intervalMs / ExtrasPerInterval
+    while (!stopping) {
+      val now = clockMs()
+      val extraDueMs = math.max(math.min(edgeDueMs, idleDueMs), extraAllowedMs)
+      if (now >= math.min(regularDueMs, extraDueMs)) {
+        if (now < regularDueMs) {
+          val costMs = settings.intervalMs / ExtrasPerInterval
+          extraAllowedMs = math.max(extraAllowedMs, now - ExtraBurst * costMs) + costMs
+        }
+        edgeDueMs = Long.MaxValue
+        if (now >= idleDueMs) idleDueMs = Long.MaxValue
+        Guard("take a sample")(send(sample()))
+        firstSample.countDown()
+        regularDueMs = clockMs() + settings.intervalMs
+      } else {
+        Guard("renew the power caps")(keepLease(now))
+        if (glanceMs < Long.MaxValue && !tasks.isEmpty) tree.update(Set.empty)
+        val restMs = math.min(math.min(regularDueMs, extraDueMs) - now, glanceMs)
+        LockSupport.parkNanos(math.min(restMs, RenewMs) * 1000000)
+      }
+    }
+    send(sample().put("last", true))
+  }
+
+  private def keepLease(now: Long): Unit = for (poller <- caps) {
+    if (poller.wanted != heldCaps || heldCaps.size > 0 && now - lastAskedMs >= RenewMs) askAgent()
+  }
+
+  private def askAgent(): Option[ObjectNode] = {
+    heldCaps = caps.filterNot(_ => stopping).fold(Json.obj())(_.wanted)
+    lastAskedMs = clockMs()
+    tree.update(tenants.current().keySet)
+    val request = Json.obj().put("cpuMs", tree.totalMs).put("tenant", subject.cores > 0)
+    request.replace("caps", heldCaps)
+    sys.env.get("CUDA_VISIBLE_DEVICES").foreach(request.put("visible", _))
+    val gpus = request.putArray("gpus")
+    subject.gpus.foreach(address => gpus.add(address))
+    val reply = agent.read(request)
+    for (meter <- reply; refusal <- Option(meter.remove("refused"))) {
+      warn("capping", s"The agent on ${subject.host} set no cap: ${refusal.asText.take(300)}")
+    }
+    reply
+  }
+
+  private def sample(): ObjectNode = {
+    val meter = askAgent()
+    val neighbours = tenants.current()
+    // Waiting for a slow agent made the CPU figures stale.
+    if (clockMs() - lastAskedMs > StaleAfterMs) tree.update(neighbours.keySet)
+    val node = Json.message("sample").put("executor", subject.executor)
+      .put("time", System.currentTimeMillis())
+      .put("cpuMs", tree.totalMs).put("jvmCpuMs", tree.jvmMs)
+      .put("tenantCores", neighbours.values.sum)
+    for ((busy, total) <- Proc.hostTime()) node.put("hostBusyMs", busy).put("hostTotalMs", total)
+    addWorkers(node, tree.takeGains())
+    node.replace("meter", meter.orNull)
+    node
+  }
+
+  /** A worker whose task has just ended spent this interval on that task's stage. */
+  private def addWorkers(node: ObjectNode, gains: Map[Int, Long]): Unit = {
+    val running = tasks.values.toArray(Array.empty[TaskContext]).toList
+    val shared = running.map(_.stageId()).distinct.size > 1
+    val serving = if (!shared && served.isEmpty) Nil else running.flatMap { task =>
+      PythonWorkers.of(task).map(_ -> (task.stageId(), task.stageAttemptNumber()))
+    }
+    val stages = (served ++ serving).groupBy(_._2)
+    served = if (shared) serving.toMap else Map.empty
+    if (stages.nonEmpty) {
+      val workers = node.putArray("workers")
+      for (((stage, attempt), pids) <- stages) {
+        workers.addObject().put("stage", stage).put("attempt", attempt)
+          .put("cpuMs", pids.keys.toList.map(gains.getOrElse(_, 0L)).sum)
+      }
+    }
+  }
+
+  private def warn(topic: String, message: String): Unit = if (!warned(topic)) {
+    warned += topic
+    send(Json.message("warning").put("topic", topic).put("executor", subject.executor)
+      .put("host", subject.host).put("message", message))
+  }
+}
+
+private[energy] object Sampler {
+  private val FirstSampleWaitMs = 3000L
+  private val LastSampleWaitMs = 1000L
+  private val IdleAfterMs = 20L
+  private val StaleAfterMs = 50L
+  private val RenewMs = 1000L
+  // Extra samples are rationed, so that a stream of tiny stages can't flood the event log.
+  private val ExtrasPerInterval = 2
+  private val ExtraBurst = 16
+
+  private def clockMs(): Long = System.nanoTime() / 1000000
+
+  def forExecutor(context: PluginContext): Sampler = {
+    val conf = context.conf()
+    val local = context.executorID() == SparkContext.DRIVER_IDENTIFIER
+    // `context.hostname()` throws on executors.
+    val host = if (local) conf.get("spark.driver.host") else SparkEnv.get.blockManager.blockManagerId.host
+    // A standalone executor without `spark.executor.cores` learns its cores from its arguments.
+    val cores = if (local) SparkContext.numDriverCores(conf.get("spark.master"), conf)
+      else """--cores (\d+)""".r.findFirstMatchIn(sys.props.getOrElse("sun.java.command", ""))
+        .fold(conf.getInt("spark.executor.cores", 1))(_.group(1).toInt)
+    val gpus = Option(context.resources().get("gpu")).toList.flatMap(_.addresses)
+    new Sampler(
+      conf,
+      Subject(context.executorID(), host, cores, gpus),
+      message => context.send(message.toString),
+      question => context.ask(question).toString)
+  }
+}

@@ -1,0 +1,105 @@
+"""`doctor`: what this host can do, and how to fix what it can't."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import textwrap
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from pyspark_energy.bridge.runtime import find_java, find_spark
+from pyspark_energy.cli import options
+from pyspark_energy.cli.this_host import modelled_power, open_meters
+from pyspark_energy.model.errors import EnergyError
+
+_WATCH_S = 0.3
+
+
+@dataclass(frozen=True)
+class Finding:
+    section: str
+    subject: str
+    ok: bool
+    detail: str
+    fix: str = ""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_sysfs_root(parser)
+    options.add_socket(parser)
+    options.add_text_or_json(parser)
+
+
+def _software() -> Iterator[Finding]:
+    subject = "Spark"
+    try:
+        spark = find_spark()
+        yield Finding("Software", subject, True, f"{spark.version} in {spark.home}")
+        subject = "Java"
+        java, version = find_java(spark)
+        yield Finding("Software", subject, True, f"{version} at {java}")
+    except EnergyError as error:
+        yield Finding("Software", subject, False, str(error))
+
+
+def _meters(args: argparse.Namespace) -> Iterator[Finding]:
+    with open_meters(args) as read:
+        before, started = {r.id: r.microjoules for r in read().readings}, time.monotonic()
+        time.sleep(_WATCH_S)
+        after, seconds = read(), time.monotonic() - started
+    label = "emulated" if after.emulated else "measured"
+    has_cpu_meter = False
+    for reading in after.readings:
+        watts = (reading.microjoules - before.get(reading.id, 0)) / 1e6 / seconds
+        if watts > 0:
+            detail = f"{reading.kind}, {watts:.1f} W now ({label}), through {after.via}"
+            detail += "" if reading.counted else "; other meters cover it, so totals leave it out"
+            yield Finding("Meters", reading.name, True, detail)
+            has_cpu_meter |= reading.kind in ("package", "psys", "board")
+        else:
+            detail = f"{reading.kind} is readable, but did not advance in {_WATCH_S} s"
+            fix = "Some hypervisors show counters that never move; those are not used."
+            yield Finding("Meters", reading.name, False, detail, fix)
+    for problem in after.problems:
+        yield Finding("Meters", problem.subject, False, problem.cause, problem.fix)
+    if not has_cpu_meter:
+        power = modelled_power(args)
+        curve = power.curve
+        yield Finding(
+            "Meters",
+            "power model",
+            True,
+            f"CPU energy on this host is modelled, as {power.description}: {curve.idle_w:.1f} W "
+            f"idle to {curve.peak_w:.1f} W busy (80% range {curve.low(1):.1f} to "
+            f"{curve.high(1):.1f} W)",
+            "With a wall meter, `pyspark-energy fit-power` narrows the range.",
+        )
+
+
+def _text(findings: list[Finding]) -> str:
+    lines = []
+    for section in dict.fromkeys(finding.section for finding in findings):
+        lines.append(section)
+        for finding in (finding for finding in findings if finding.section == section):
+            text = f"{finding.subject}: {finding.detail.rstrip('.')}. {finding.fix}"
+            mark = "  yes  " if finding.ok else "  no   "
+            lines += textwrap.wrap(
+                text,
+                100,
+                initial_indent=mark,
+                subsequent_indent=" " * len(mark),
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+    return "\n".join(lines)
+
+
+def run(args: argparse.Namespace) -> int:
+    findings = [*_software(), *_meters(args)]
+    if args.format == "json":
+        print(json.dumps({"findings": [asdict(finding) for finding in findings]}, indent=2))
+    else:
+        print(_text(findings))
+    return 0
