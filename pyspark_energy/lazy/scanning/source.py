@@ -100,6 +100,33 @@ class Scan:
         read = partial(parquet_reader.read_batches, schema=given, places=places)
         return self._plan.run(read, kernel, schema)
 
+    def apply(
+        self, udf: Any, *columns: str, name: str | None = None, keep: Sequence[str] = ()
+    ) -> DataFrame:
+        """The `keep` columns, and a `lazy_udf` of `columns` under `name` (by default its own)."""
+        from pyspark.sql.types import StructField, StructType
+
+        if not hasattr(udf, "kernel"):
+            raise EnergyError("apply takes a lazy_udf. For any other function, use map_in_arrow.")
+        keep = [keep] if isinstance(keep, str) else list(keep)
+        if unknown := [one for one in (*columns, *keep) if one not in self.schema.names]:
+            raise EnergyError(
+                f"The scan has no column {unknown[0]}. It has {', '.join(self.schema.names)}."
+            )
+        kernel, device = udf.kernel, udf.device
+        kernel.check(device)
+        schema = StructType([self.schema[one] for one in keep])
+        schema.add(StructField(name or udf.__name__, udf.returnType))
+        names = schema.names
+
+        def apply_kernel(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                kept = [batch[one].cast(pa.string()) if one == FILE else batch[one] for one in keep]
+                result = kernel.run(batch.select(columns), device=device)
+                yield pa.RecordBatch.from_arrays([*kept, result], names)
+
+        return self.map_in_arrow(apply_kernel, schema)
+
     def map_blocks(self, kernel: BlockKernel, schema: StructType | str) -> DataFrame:
         """As `map_in_arrow`, for a kernel that takes text as `TextBlock`s of raw lines."""
         if self._format != "text":

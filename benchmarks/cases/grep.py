@@ -1,0 +1,34 @@
+"""Count the matching lines of 600 MB of text: the worker-side scan against Spark SQL."""
+
+from pyspark.sql import functions as F
+
+from benchmarks.harness import Baseline, Case
+from pyspark_energy.jobs import grep
+from pyspark_energy.jobs.grep.generator import SIZES
+from pyspark_energy.jobs.runner import generate
+
+
+def prepare(spark, folder, scale):
+    path = folder.with_name(f"grep-{scale:g}")  # The cases share their input.
+    if not path.exists():
+        generate("grep", path, ["--lines", str(round(SIZES["S"] * scale))])
+    return str(path)
+
+
+def _case(name, pattern, method, target):
+    def ours(spark, path):
+        return grep.count(spark, path, pattern)
+
+    def theirs(spark, path):
+        return spark.read.text(path).where(getattr(F.col("value"), method)(pattern)).count()
+
+    title = f"grep 600 MB for `{pattern}`"
+    return Case(name, title, prepare, ours, [Baseline(f"`{method}`", theirs, target)])
+
+
+CASES = [
+    _case("grep-literal", "the", "contains", 3),
+    # The first has fixed text to look for before RE2 runs. In the second RE2 reads every line.
+    _case("grep-regex", "[A-Z][a-z]+ of [a-z]+", "rlike", 6),
+    _case("grep-classes", r"[A-Z][a-z]+\s[0-9]{4}", "rlike", 6),
+]

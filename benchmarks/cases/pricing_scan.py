@@ -1,0 +1,92 @@
+"""Price options from Parquet: the worker-side scan against a pandas UDF and Spark SQL."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import functions as F
+
+from benchmarks.harness import Baseline, Case
+from pyspark_energy.jobs import black_scholes
+from pyspark_energy.jobs.black_scholes.generator import SIZES
+from pyspark_energy.jobs.runner import generate
+
+COLUMNS = ("spot", "strike", "rate", "volatility", "years", "is_call")
+
+
+def prepare(spark, folder, scale):
+    path = folder / "options"
+    if not path.exists():
+        generate("black-scholes", path, ["--options", str(round(SIZES["S"] * scale))])
+    return str(path)
+
+
+def summarise(prices):
+    """Every id and price reaches the JVM on every side."""
+    return tuple(prices.agg(F.count("price"), F.sum("option_id"), F.sum("price")).first())
+
+
+def ours(spark, path):
+    return summarise(black_scholes.price(spark, path))
+
+
+def with_scipy(spark, path):
+    @F.pandas_udf("double")
+    def price(
+        spot: pd.Series,
+        strike: pd.Series,
+        rate: pd.Series,
+        volatility: pd.Series,
+        years: pd.Series,
+        is_call: pd.Series,
+    ) -> pd.Series:
+        from scipy.stats import norm
+
+        sign = np.where(is_call, 1.0, -1.0)
+        spread = volatility * np.sqrt(years)
+        d1 = (np.log(spot / strike) + rate * years) / spread + spread / 2
+        discounted = strike * np.exp(-rate * years)
+        return sign * (spot * norm.cdf(sign * d1) - discounted * norm.cdf(sign * (d1 - spread)))
+
+    return summarise(spark.read.parquet(path).select("option_id", price(*COLUMNS).alias("price")))
+
+
+def _normal_cdf(x):
+    """Abramowitz and Stegun's 26.2.17, as in PARSEC. Spark SQL has no error function."""
+    t = 1 / (1 + 0.2316419 * F.abs(x))
+    series = F.lit(1.330274429)
+    for coefficient in (-1.821255978, 1.781477937, -0.356563782, 0.319381530):
+        series = series * t + coefficient
+    tail = F.exp(-0.5 * x * x) / math.sqrt(2 * math.pi) * series * t
+    return 0.5 + F.signum(x) * (0.5 - tail)
+
+
+def with_sql(spark, path):
+    spot, strike, rate, volatility, years, is_call = map(F.col, COLUMNS)
+    sign, spread, d1 = map(F.col, ("sign", "spread", "d1"))
+    options = (
+        spark.read.parquet(path)
+        .withColumns({"sign": F.when(is_call, 1.0).otherwise(-1.0)})
+        .withColumns({"spread": volatility * F.sqrt(years)})
+        .withColumns({"d1": (F.log(spot / strike) + rate * years) / spread + spread / 2})
+        .withColumns({"x1": sign * d1, "x2": sign * (d1 - spread)})
+    )
+    first = spot * _normal_cdf(F.col("x1"))
+    second = strike * F.exp(-rate * years) * _normal_cdf(F.col("x2"))
+    return summarise(options.select("option_id", (sign * (first - second)).alias("price")))
+
+
+def same(ours, theirs):
+    return ours[:2] == theirs[:2] and math.isclose(ours[2], theirs[2], rel_tol=1e-6)
+
+
+CASES = [
+    Case(
+        "price",
+        "Price 12M options from Parquet",
+        prepare,
+        ours,
+        [Baseline("pandas UDF with SciPy", with_scipy, 10), Baseline("Spark SQL", with_sql, 1.5)],
+        same,
+    )
+]

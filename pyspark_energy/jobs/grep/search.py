@@ -1,0 +1,79 @@
+"""grep on the worker-side scan."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import fs
+
+from pyspark_energy.jobs.worker_errors import plain_errors
+from pyspark_energy.lazy.scanning import TextBlock, scan
+from pyspark_energy.lazy.scanning.listing import Paths
+from pyspark_energy.udfs.matcher import Matcher
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+def count(
+    spark: SparkSession,
+    path: Paths,
+    pattern: str,
+    *,
+    fixed: bool = False,
+    ignore_case: bool = False,
+    device: str = "auto",
+    filesystem: fs.FileSystem | None = None,
+) -> int:
+    """How many lines hold a match of `pattern`: an RE2 expression or, if `fixed`, plain text."""
+    matcher = Matcher(pattern, fixed=fixed, ignore_case=ignore_case, device=device)
+
+    def count_matches(blocks: Iterator[TextBlock]) -> Iterator[pa.RecordBatch]:
+        from pyspark_energy.lazy.byte_rows import ByteRows  # The driver needs no numba.
+
+        found = (matcher.matches(ByteRows.of_lines(block.text)) for block in blocks)
+        yield pa.record_batch({"matches": [int(sum(map(np.count_nonzero, found)))]})
+
+    source = scan(spark, path, "text", columns=["value"], filesystem=filesystem)
+    with plain_errors():
+        return sum(row[0] for row in source.map_blocks(count_matches, "matches long").collect())
+
+
+def lines(
+    spark: SparkSession,
+    path: Paths,
+    pattern: str,
+    *,
+    fixed: bool = False,
+    ignore_case: bool = False,
+    line_numbers: bool = False,
+    device: str = "auto",
+    filesystem: fs.FileSystem | None = None,
+) -> DataFrame:
+    """The lines that `count` counts, as a DataFrame of `file` and `line`.
+
+    `line_numbers` puts `line_number`, from 1, between them, at the cost of reading twice.
+    """
+    matcher = Matcher(pattern, fixed=fixed, ignore_case=ignore_case, device=device)
+
+    def keep_matches(blocks: Iterator[TextBlock]) -> Iterator[pa.RecordBatch]:
+        from pyspark_energy.lazy.byte_rows import ByteRows
+
+        for block in blocks:
+            rows = ByteRows.of_lines(block.text)
+            found = np.flatnonzero(matcher.matches(rows))
+            if len(found):
+                columns = {"file": pa.repeat(block.file, len(found))}
+                if block.first_line is not None:
+                    columns["line_number"] = pa.array(block.first_line + found)
+                yield pa.record_batch({**columns, "line": rows.strings(found)})
+
+    source = scan(
+        spark, path, "text", columns=["value"], places=line_numbers, filesystem=filesystem
+    )
+    schema = "file string, " + "line_number long, " * line_numbers + "line string"
+    with plain_errors():
+        return source.map_blocks(keep_matches, schema)
