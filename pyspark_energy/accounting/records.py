@@ -125,6 +125,8 @@ class Host(Figure, kw_only=True, frozen=True):
     idle_j: float
     other_j: float | None
     host_j: float | None
+    description: str
+    basis: str
     covers: list[str]
     emulated: bool
     executors: list[str]
@@ -153,6 +155,7 @@ class PowerSeries(Struct, kw_only=True, frozen=True):
 class Assumption(Struct, kw_only=True, frozen=True):
     """Something taken for granted, and how the user can replace it with a fact."""
 
+    topic: str
     text: str
     replace: str
 

@@ -1,0 +1,1 @@
+"""Share each machine's energy among executors and tasks. docs/accounting.md gives the rules."""

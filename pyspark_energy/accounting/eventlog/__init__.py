@@ -1,0 +1,1 @@
+"""Find Spark's event logs and read each into a `History`."""
