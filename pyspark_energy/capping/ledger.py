@@ -1,0 +1,85 @@
+"""Estimate what a round's caps cost and saved, and keep the slowdown budget's account."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pyspark_energy.capping.facts import Device, Forecast, Plan, Run
+from pyspark_energy.capping.repeats import OUTLIER_SIGMAS
+
+# Noise alone overruns a budget of zero, which would then forbid even the use of slack.
+_LEAST_BUDGET = 0.002
+_SPENDABLE_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A round beside the same round without caps. That one never ran, so these are estimates."""
+
+    uncapped_s: float
+    delay_s: float
+    saved_j: float | None
+    surprises: Sequence[bool]
+    """For each device, whether it took far longer than its forecast allowed."""
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The job's length isn't known, so only what past work has earned is ever spent."""
+
+    uncapped_s: float = 0.0
+    delay_s: float = 0.0
+
+    def after(self, uncapped_s: float, delay_s: float = 0.0) -> Ledger:
+        return Ledger(self.uncapped_s + uncapped_s, self.delay_s + delay_s)
+
+    def overspent(self, max_slowdown: float) -> bool:
+        return self.delay_s > max(max_slowdown, _LEAST_BUDGET) * self.uncapped_s
+
+    def credit_s(self, max_slowdown: float) -> float:
+        """Delay that may be planned. The rest of the budget is kept for mistakes."""
+        return max(_SPENDABLE_SHARE * max_slowdown * self.uncapped_s - self.delay_s, 0.0)
+
+
+def settle(devices: Sequence[Device], plan: Plan, runs: Sequence[Run]) -> Outcome:
+    uncapped_s = charged_s = saved_j = idle_w = 0.0
+    surprises = []
+    for device, forecast, run in zip(devices, plan.forecasts, runs, strict=True):
+        watts = math.nan if run.watts is None else run.watts
+        if run.cap_w is None or forecast is None:
+            plain_s = least_s = run.seconds
+            idle_w += device.idle_or_assumed_w(run.watts or 0.0)
+            saved_j += 0.0 if run.cap_w is None else math.nan
+            surprises.append(False)
+        else:
+            ratio, surprised = _revised_ratio(forecast, run.seconds)
+            plain_s = run.seconds / ratio
+            # Caps are chosen where they look cheap, so their cost tends to be underestimated.
+            least_s = plain_s * math.exp(-min(forecast.doubt, forecast.noise))
+            idle = device.idle_or_assumed_w(forecast.uncapped_w)
+            idle_w += idle
+            saved_j += (forecast.uncapped_w - idle) * plain_s - (watts - idle) * run.seconds
+            surprises.append(surprised)
+        uncapped_s, charged_s = max(uncapped_s, plain_s), max(charged_s, least_s)
+    took_s = max(run.seconds for run in runs)
+    saved_j -= idle_w * (took_s - uncapped_s)
+    return Outcome(
+        uncapped_s=charged_s,
+        delay_s=max(took_s - charged_s, 0.0),
+        saved_j=None if math.isnan(saved_j) else saved_j,
+        surprises=surprises,
+    )
+
+
+def _revised_ratio(forecast: Forecast, seconds: float) -> tuple[float, bool]:
+    """Share the forecast's miss between the cap and chance, by how doubtful each was."""
+    miss = math.log(seconds / (forecast.uncapped_s * forecast.time_ratio))
+    variance = forecast.doubt**2 + forecast.noise**2
+    surprised = miss > OUTLIER_SIGMAS * math.sqrt(variance)
+    blame = forecast.doubt**2 / variance
+    if abs(miss) > OUTLIER_SIGMAS * math.sqrt(variance):
+        # A cliff at a new cap; an accident or other work at a proven one.
+        blame = 0.0 if forecast.proven else 1.0
+    return max(forecast.time_ratio * math.exp(blame * miss), 1.0), surprised

@@ -1,0 +1,109 @@
+"""Curves kept between runs: those that `calibrate` measured, and those that a job learned."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from pyspark_energy.capping.facts import Device
+from pyspark_energy.capping.ladder import is_cliff
+from pyspark_energy.model.errors import EnergyError
+from pyspark_energy.model.text_files import read_text
+
+FORMAT = 1
+_MOST_CURVES = 512
+
+_Positive = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
+
+
+class Point(msgspec.Struct, frozen=True):
+    cap_w: _Positive
+    time_ratio: _Positive
+    power_w: _Positive
+    runs: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 1
+
+
+class KnownCurve(msgspec.Struct, frozen=True, kw_only=True):
+    """How one model of device answered to caps. A host's packages count as one device."""
+
+    model: str
+    min_w: Annotated[float, msgspec.Meta(ge=0)]
+    max_w: _Positive
+    uncapped_w: _Positive
+    points: tuple[Point, ...]
+    shape: str | None = None
+    """The stage shape that it was learned on, or None for inspection runs of a whole command."""
+    cliff_w: _Positive | None = None
+
+    def describes(self, device: Device) -> bool:
+        return self.model == device.model and math.isclose(self.max_w, device.limits.max_w)
+
+    def highest_unsafe_w(self) -> float:
+        """The cap where the cliff begins, or 0 if none was seen."""
+        found_w = self.cliff_w or 0.0
+        for upper, lower in pairwise(sorted(self.points, key=lambda point: -point.cap_w)):
+            if is_cliff(upper.cap_w, upper.time_ratio, lower.cap_w, lower.time_ratio):
+                # The edge lies somewhere between the two points.
+                return max(found_w, math.nextafter(upper.cap_w, 0))
+        return found_w
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+class _File(_Header):
+    curves: list[KnownCurve]
+
+
+def curves_for(curves: Iterable[KnownCurve], shape: str | None) -> list[KnownCurve]:
+    """The shape's own curves, then those of inspection runs. Newer ones come first."""
+    usable = [curve for curve in curves if curve.shape in (shape, None)][::-1]
+    return sorted(usable, key=lambda curve: curve.shape is None)
+
+
+def merged(old: Sequence[KnownCurve], new: Sequence[KnownCurve]) -> list[KnownCurve]:
+    """New curves replace those of the same shape and model. The oldest learned ones lapse."""
+    replaced = {(curve.shape, curve.model, curve.max_w) for curve in new}
+    curves = [*(c for c in old if (c.shape, c.model, c.max_w) not in replaced), *new]
+    inspected = [curve for curve in curves if curve.shape is None]
+    return inspected + [curve for curve in curves if curve.shape is not None][-_MOST_CURVES:]
+
+
+def read_profile(path: str | os.PathLike[str]) -> list[KnownCurve]:
+    text = read_text(path)
+    try:
+        version = msgspec.json.decode(text, type=_Header).format
+        if version > FORMAT:
+            raise EnergyError(
+                f"{path} is a capping profile of format {version}, and this release reads up to "
+                f"{FORMAT}; upgrade pyspark-energy"
+            )
+        return msgspec.json.decode(text, type=_File).curves
+    except msgspec.DecodeError as error:
+        raise EnergyError(
+            f"{path} is not a capping profile ({error}); name a file that `pyspark-energy "
+            "calibrate` or an earlier job wrote, or a new one"
+        ) from None
+
+
+def update_profile(path: str | os.PathLike[str], curves: Sequence[KnownCurve]) -> None:
+    """Add to the file, keeping what others have put there. A reader never sees half of it."""
+    target = Path(path).resolve()
+    old = read_profile(target) if target.exists() else []
+    text = msgspec.json.format(msgspec.json.encode(_File(FORMAT, merged(old, curves))))
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(text + b"\n")
+        draft.replace(target)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise EnergyError(
+            f"can't write the profile {path} ({error.strerror}); name a file in a writable folder"
+        ) from None
