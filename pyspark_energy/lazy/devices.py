@@ -40,7 +40,7 @@ def run_on_device(
     `key` names the kind of work; this process remembers what it has cost. Under "auto" a failed
     `gpu` is followed by `cpu`, so it must leave nothing half done.
     """
-    return _chooser_for(key).run(device, size, cpu=cpu, gpu=gpu)
+    return chooser_for(key).run(device, size, cpu=cpu, gpu=gpu)
 
 
 @dataclass
@@ -93,18 +93,23 @@ class Chooser:
                 if take_seat(chosen):
                     with using(chosen):
                         result = gpu(chosen)
-                    self._record(True, perf_counter() - start, size)
+                    self.record(True, perf_counter() - start, size)
                     return result
                 self._streak_seconds = 0.0
             except Exception as error:
                 self._gpu_failed = True
-                log.warning("%s goes on with the CPU, as the GPU failed: %s", self._name, error)
+                log.warning(
+                    "pyspark-energy: %s goes on with the CPU, as the GPU failed: %s",
+                    self._name,
+                    error,
+                )
             start = perf_counter()
         result = cpu()
-        self._record(False, perf_counter() - start, size)
+        self.record(False, perf_counter() - start, size)
         return result
 
-    def _record(self, on_gpu: bool, seconds: float, size: float) -> None:
+    def record(self, on_gpu: bool, seconds: float, size: float) -> None:
+        """Note what a piece of work cost."""
         if size <= 0:
             return
         if on_gpu != self._on_gpu:
@@ -118,5 +123,6 @@ class Chooser:
 
 
 @lru_cache(maxsize=256)
-def _chooser_for(key: Hashable) -> Chooser:
+def chooser_for(key: Hashable) -> Chooser:
+    """This process's memory of the kind of work `key`."""
     return Chooser(str(key))

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import IO, Any
 
+from pyspark_energy.hardware.nvml import open_boards
 from pyspark_energy.lazy.private_dir import private_dir
 from pyspark_energy.model.errors import EnergyError
 
@@ -61,19 +62,22 @@ def assigned_gpu() -> Gpu:
 def ordinal_of(address: str, visible: str | None, uuids: Sequence[str]) -> int:
     """Translate Spark's address of a GPU to CUDA's ordinal among the devices `uuids`.
 
-    An address is an `nvidia-smi` index or a UUID. CUDA counts only the devices in
-    `CUDA_VISIBLE_DEVICES` (`visible`), and by default puts the fastest first.
+    An address is an entry of `CUDA_VISIBLE_DEVICES` (`visible`) or a position in it, or else an
+    `nvidia-smi` index or a UUID. CUDA counts the visible devices only, by default fastest first.
     """
     address = address.strip()
     entries = [entry.strip() for entry in (visible or "").split(",")][: len(uuids)]
     if address in entries:
         return entries.index(address)
-    wanted = _board_uuid(int(address)) if address.isdecimal() else address
+    is_position = address.isdecimal() and int(address) < len(uuids)
+    if is_position and visible is not None:
+        return int(address)
+    wanted = _bare(_board_uuids().get(address, "") if address.isdecimal() else address)
     for ordinal, uuid in enumerate(uuids):
-        if wanted and _bare(uuid).startswith(_bare(wanted)):
+        if wanted and _bare(uuid).startswith(wanted):
             return ordinal
-    if address.isdecimal() and int(address) < len(uuids):
-        return int(address)  # A discovery script that lists CUDA's own ordinals.
+    if is_position and not wanted:
+        return int(address)
     raise GpuUnavailable(
         f"Spark assigned GPU {address!r}, which is not among the {len(uuids)} that this worker "
         f"sees (CUDA_VISIBLE_DEVICES={visible!r}). Make the GPU discovery script and "
@@ -162,16 +166,9 @@ def _visible_uuids() -> list[str]:
 
 
 @cache
-def _board_uuid(index: int) -> str | None:
-    with suppress(Exception):
-        import pynvml
-
-        pynvml.nvmlInit()
-        try:
-            return str(pynvml.nvmlDeviceGetUUID(pynvml.nvmlDeviceGetHandleByIndex(index)))
-        finally:
-            pynvml.nvmlShutdown()
-    return None
+def _board_uuids() -> dict[str, str]:
+    """By `nvidia-smi` index."""
+    return {str(board.index): board.uuid for board in open_boards()[0]}
 
 
 def _bare(uuid: str) -> str:

@@ -1,13 +1,14 @@
 """An iterator UDF over Arrow batches, on every supported Spark.
 
 Spark 4.1 has Arrow UDFs. Before it there are only pandas UDFs, whose conversion rounds a `long`
-column that has a null and turns NaN into null. There this module goes round the conversion.
+column that has a null, turns NaN into null and fails on a timestamp after the year 2262. There
+this module goes round the conversion.
 """
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Iterator, Sequence
+from inspect import GEN_CREATED, getgeneratorlocals, getgeneratorstate
 from typing import Any
 
 import pyarrow as pa
@@ -53,24 +54,34 @@ def _batch(columns: Sequence[pa.Array]) -> pa.RecordBatch:
 
 
 def _arrow_batches(batches: Iterator[Any]) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        yield _batch(_unconverted(batches) or [_from_pandas(one) for one in _arguments(batch)])
+    for arguments in _unconverted(batches) or _converted_back(batches):
+        yield _batch(_arguments(arguments))
 
 
-def _unconverted(batches: Any) -> list[pa.Array] | None:
-    """The Arrow columns from which Spark made the pandas batch that `batches` last gave.
+def _unconverted(batches: Any) -> Iterator[Any] | None:
+    """What `batches` would give, as the Arrow arrays that Spark would have converted.
 
-    In Spark 3.5 and 4.0, `batches` maps an argument picker over the serializer's generator, which
-    still holds them. Nothing is altered. None means that the input came another way, as it does
-    from a nested UDF.
+    In Spark 3.5 and 4.0, `batches` maps a function that picks and counts the arguments over the
+    serializer's generator. If it is just that, and unstarted, the generator's own source is read
+    in its place. Otherwise, as when the input comes from a nested UDF, the answer is None.
     """
     try:
-        _, (pick, stream) = batches.__reduce__()
-        source = stream.gi_frame.f_locals["batch"]
-        offsets = inspect.getclosurevars(pick).nonlocals["arg_offsets"]
-        return [source.column(offset) for offset in offsets]
-    except (AttributeError, KeyError, TypeError, ValueError):
+        from pyspark.sql.pandas import serializers
+
+        _, (pick, generator) = batches.__reduce__()
+        converting = serializers.ArrowStreamPandasSerializer.load_stream.__code__
+        if generator.gi_code is not converting or getgeneratorstate(generator) != GEN_CREATED:
+            return None
+        state = getgeneratorlocals(generator)
+        source = serializers.ArrowStreamSerializer.load_stream(state["self"], state["stream"])
+    except (AttributeError, ImportError, KeyError, TypeError, ValueError):
         return None
+    generator.close()
+    return (pick(batch.columns) for batch in source)
+
+
+def _converted_back(batches: Iterator[Any]) -> Iterator[Any]:
+    return (tuple(map(_from_pandas, _arguments(batch))) for batch in batches)
 
 
 def _from_pandas(values: Any) -> pa.Array:
@@ -90,10 +101,21 @@ def _to_pandas(array: pa.Array) -> Any:
         fields = zip(kind, array.flatten(), strict=True)
         return pd.DataFrame({field.name: _to_pandas(values) for field, values in fields})
     if pa.types.is_nested(kind):
-        return pd.Series(array.to_pylist(), dtype=object)
+        return pd.Series([_with_dicts(value, kind) for value in array.to_pylist()], dtype=object)
     plain = pa.types.is_integer(kind) or pa.types.is_boolean(kind)
     if pa.types.is_floating(kind):
         plain = not pc.any(pc.is_nan(array)).as_py()
     if plain and not array.null_count:
         return array.to_pandas()
     return pd.Series(pd.arrays.ArrowExtensionArray(array))
+
+
+def _with_dicts(value: Any, kind: pa.DataType) -> Any:
+    """Arrow gives a map as a list of pairs, and Spark wants a dict."""
+    if value is None or not pa.types.is_nested(kind):
+        return value
+    if pa.types.is_map(kind):
+        return {key: _with_dicts(item, kind.item_type) for key, item in value}
+    if pa.types.is_struct(kind):
+        return {field.name: _with_dicts(value[field.name], field.type) for field in kind}
+    return [_with_dicts(item, kind.value_type) for item in value]

@@ -13,8 +13,10 @@ _HOMES = {
     "KMeans": "kmeans",
     "KMeansModel": "kmeans",
     "black_scholes": "option_pricing",
+    "frame_udf": "frame_function",
     "grep": "matching",
     "lazy_udf": "lazy_function",
+    "map_frames": "frame_function",
 }
 
 __all__ = sorted(_HOMES)
