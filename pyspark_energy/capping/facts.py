@@ -46,6 +46,8 @@ class Run:
     seconds: float
     watts: float | None
     """Its mean draw while it worked, if that was measured."""
+    free_s: float = 0.0
+    """How much of `seconds` came after its cap had been released."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ class Plan:
     reason: str
     target_s: float | None = None
     """When the round should end."""
+    critical: Sequence[int] = ()
+    """The places of the devices that are expected to set its length."""
 
     @classmethod
     def uncapped(cls, count: int, reason: str, target_s: float | None = None) -> Plan:

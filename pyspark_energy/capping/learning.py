@@ -93,8 +93,9 @@ def plan(
             noise=baseline.time_noise,
             proven=bool(options.proven[cell]),
         )
-    reason = "slack and slowdown budget" if chosen[uncapped_s.argmax()] else "slack"
-    return Plan(caps_w, forecasts, reason, target_s)
+    critical = np.flatnonzero(uncapped_s >= longest_s * np.exp(-2 * baseline.time_noise))
+    reason = "slack and slowdown budget" if chosen[critical].any() else "slack"
+    return Plan(caps_w, forecasts, reason, target_s, critical.tolist())
 
 
 def _options(

@@ -12,6 +12,7 @@ from pyspark_energy.capping.repeats import OUTLIER_SIGMAS
 # Noise alone overruns a budget of zero, which would then forbid even the use of slack.
 _LEAST_BUDGET = 0.002
 _SPENDABLE_SHARE = 0.7
+_BRIEFLY = 0.1
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ def settle(devices: Sequence[Device], plan: Plan, runs: Sequence[Run]) -> Outcom
             saved_j += 0.0 if run.cap_w is None else math.nan
             surprises.append(False)
         else:
-            ratio, surprised = _revised_ratio(forecast, run.seconds)
-            plain_s = run.seconds / ratio
+            ratio, surprised = _revised_ratio(forecast, if_held(run, forecast).seconds)
+            plain_s = run.free_s + (run.seconds - run.free_s) / ratio
             # Caps are chosen where they look cheap, so their cost tends to be underestimated.
             least_s = plain_s * math.exp(-min(forecast.doubt, forecast.noise))
             idle = device.idle_or_assumed_w(forecast.uncapped_w)
@@ -71,6 +72,15 @@ def settle(devices: Sequence[Device], plan: Plan, runs: Sequence[Run]) -> Outcom
         saved_j=None if math.isnan(saved_j) else saved_j,
         surprises=surprises,
     )
+
+
+def if_held(run: Run, forecast: Forecast | None) -> Run:
+    """The run as it would have gone had its cap stayed to the end, which is what a curve needs."""
+    if not run.free_s or forecast is None:
+        return run
+    done_capped = max(1 - run.free_s / forecast.uncapped_s, 0.05)
+    seconds = max((run.seconds - run.free_s) / done_capped, run.seconds)
+    return Run(run.cap_w, seconds, run.watts if run.free_s < _BRIEFLY * run.seconds else None)
 
 
 def _revised_ratio(forecast: Forecast, seconds: float) -> tuple[float, bool]:
