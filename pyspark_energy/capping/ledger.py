@@ -13,6 +13,7 @@ from pyspark_energy.capping.repeats import OUTLIER_SIGMAS
 _LEAST_BUDGET = 0.002
 _SPENDABLE_SHARE = 0.7
 _BRIEFLY = 0.1
+_METER_DOUBT = 0.02
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Outcome:
     uncapped_s: float
     delay_s: float
     saved_j: float | None
+    doubt_j: float
+    """The standard deviation of `saved_j`. Errors of devices and of rounds add up in full."""
     surprises: Sequence[bool]
     """For each device, whether it took far longer than its forecast allowed."""
 
@@ -45,7 +48,7 @@ class Ledger:
 
 
 def settle(devices: Sequence[Device], plan: Plan, runs: Sequence[Run]) -> Outcome:
-    uncapped_s = charged_s = saved_j = idle_w = 0.0
+    uncapped_s = charged_s = saved_j = doubt_j = idle_w = 0.0
     surprises = []
     for device, forecast, run in zip(devices, plan.forecasts, runs, strict=True):
         watts = math.nan if run.watts is None else run.watts
@@ -62,6 +65,7 @@ def settle(devices: Sequence[Device], plan: Plan, runs: Sequence[Run]) -> Outcom
             idle = device.idle_or_assumed_w(forecast.uncapped_w)
             idle_w += idle
             saved_j += (forecast.uncapped_w - idle) * plain_s - (watts - idle) * run.seconds
+            doubt_j += forecast.uncapped_w * plain_s * math.hypot(forecast.doubt, _METER_DOUBT)
             surprises.append(surprised)
         uncapped_s, charged_s = max(uncapped_s, plain_s), max(charged_s, least_s)
     took_s = max(run.seconds for run in runs)
@@ -70,6 +74,7 @@ def settle(devices: Sequence[Device], plan: Plan, runs: Sequence[Run]) -> Outcom
         uncapped_s=charged_s,
         delay_s=max(took_s - charged_s, 0.0),
         saved_j=None if math.isnan(saved_j) else saved_j,
+        doubt_j=doubt_j,
         surprises=surprises,
     )
 

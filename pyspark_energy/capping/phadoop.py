@@ -16,7 +16,8 @@ from pyspark_energy.capping.facts import Device, Forecast, Plan
 from pyspark_energy.capping.history import History
 from pyspark_energy.capping.profile import KnownCurve
 
-_NOMINAL_NOISE = 0.02
+# The thesis has no error bars. This one serves only the estimate of what was saved.
+_NOMINAL_DOUBT = 0.02
 
 
 def plan(devices: Sequence[Device], history: History, known: Sequence[KnownCurve]) -> Plan:
@@ -43,6 +44,6 @@ def plan(devices: Sequence[Device], history: History, known: Sequence[KnownCurve
             caps_w[place] = cap_w
             power_w = next(point.power_w for point in curve.points if point.cap_w == cap_w)
             forecasts[place] = Forecast(
-                uncapped_s, curve.uncapped_w, power_w, ratios[cap_w], 0.0, _NOMINAL_NOISE
+                uncapped_s, curve.uncapped_w, power_w, ratios[cap_w], _NOMINAL_DOUBT, _NOMINAL_DOUBT
             )
     return Plan(caps_w, forecasts, "the slowest device's last time", target_s)

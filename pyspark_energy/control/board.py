@@ -7,10 +7,13 @@ from typing import Any
 
 import msgspec
 
+from pyspark_energy.capping.ledger import Outcome
 from pyspark_energy.capping.units import Unit
 from pyspark_energy.control.cluster import Cluster
 from pyspark_energy.control.settings import Settings
 from pyspark_energy.model.caps_event import CapChange, CapsEvent, Estimate
+
+_SIGMAS_FOR_80_PERCENT = 1.28
 
 
 class Board:
@@ -57,8 +60,12 @@ class Board:
             target_ms = None if target_s is None else round(1000 * target_s)
             self.record(time, reason, stage=stage, target_ms=target_ms, changes=changes)
 
-    def record_estimate(self, time: int, stage: int, saved_j: float | None, delay_s: float) -> None:
-        estimate = Estimate(saved_j=saved_j, delay_ms=round(1000 * delay_s, 1))
+    def record_estimate(self, time: int, stage: int, outcome: Outcome) -> None:
+        estimate = Estimate(
+            saved_j=outcome.saved_j and round(outcome.saved_j, 3),
+            margin_j=round(_SIGMAS_FOR_80_PERCENT * outcome.doubt_j, 3),
+            delay_ms=round(1000 * outcome.delay_s, 1),
+        )
         self.record(time, "stage ended", stage=stage, estimate=estimate)
 
     def record(self, time: int, reason: str, **fields: Any) -> None:

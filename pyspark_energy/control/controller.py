@@ -17,6 +17,7 @@ from pyspark_energy.control.shapes import Shape, Shapes
 from pyspark_energy.control.slack import SlackGovernor
 from pyspark_energy.control.tails import Tail
 from pyspark_energy.control.work import Work
+from pyspark_energy.model.caps_event import STARTED
 from pyspark_energy.model.errors import EnergyError
 
 _SAMPLES_OVERDUE_MS = 3000
@@ -40,6 +41,8 @@ class Controller:
             self.board.warn(key, f"{key} is ignored; capping's settings are {', '.join(KEYS)}")
 
     def hear(self, message: said.Message) -> None:
+        if message.time and not self._now:
+            self.board.record(message.time, STARTED)
         self._now = max(self._now, message.time)
         match message:
             case said.Host():

@@ -114,7 +114,7 @@ class SlackGovernor:
         outcome = settle(devices, plan, runs if enforced else list(map(_if_capped, entries, runs)))
         if any(entry.cap_w and not entry.lost for entry in entries):
             self._charge(outcome.delay_s)
-            self._board.record_estimate(now, tail.stage.id, outcome.saved_j, outcome.delay_s)
+            self._board.record_estimate(now, tail.stage.id, outcome)
 
         # A unit that lost its lease was capped for an unknown part of the time.
         if kept := [place for place, entry in enumerate(entries) if not entry.lost]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from msgspec import Struct
 
 FORMAT = 1
+STARTED = "started"
+"""The reason in a controller's first record. No cap of an earlier controller is still held."""
 
 
 class CapChange(Struct, kw_only=True, frozen=True, rename="camel"):
@@ -20,6 +22,8 @@ class Estimate(Struct, kw_only=True, frozen=True, rename="camel"):
     """A stage's capped tail beside the same tail without caps."""
 
     saved_j: float | None
+    margin_j: float
+    """Half the width of the saving's 80% range."""
     delay_ms: float
 
 
