@@ -1,4 +1,4 @@
-"""Read a small text file however its editor encoded it."""
+"""Read a small text file however its editor encoded it, and write one whole or not at all."""
 
 from __future__ import annotations
 
@@ -48,3 +48,34 @@ def read_text(path: str | os.PathLike[str]) -> str:
     if "\0" in text:
         raise EnergyError(f"{path} is not a text file; save it as plain text, such as CSV UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse, before any long work, a path that `write_text` would fail on."""
+    target = Path(path).expanduser()
+    if target.is_dir():
+        raise EnergyError(f"{path} is a folder; give the name of a file")
+    if not target.parent.is_dir():
+        raise EnergyError(f"cannot write {path}: there is no folder {target.parent}; create it")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise EnergyError(f"cannot write {path}: permission denied; choose another place")
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write UTF-8. A failure leaves an earlier file of that name as it was."""
+    check_writable(path)
+    target = Path(path).expanduser()
+    if target.exists() and not target.is_file():
+        target.write_text(text, encoding="utf-8")
+        return
+    target = target.resolve()
+    partial = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
+    try:
+        partial.write_text(text, encoding="utf-8")
+        if target.exists():
+            partial.chmod(target.stat().st_mode)
+        partial.replace(target)
+    except OSError as error:
+        raise EnergyError(f"cannot write {path}: {error.strerror}; choose another place") from None
+    finally:
+        partial.unlink(missing_ok=True)

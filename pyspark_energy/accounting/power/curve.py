@@ -54,11 +54,11 @@ class Curve:
         rows = (self.points_w, self.low_points_w, self.high_points_w)
         return Curve(*(tuple(watts * share for watts in row) for row in rows))
 
-    def widened(self, factor: float) -> Curve:
-        """Add an independent doubt whose own 80% range is from 1/`factor` to `factor` times."""
+    def widened(self, down: float, up: float) -> Curve:
+        """Add an independent doubt, whose own 80% range is from 1/`down` to `up` times."""
         middle = np.maximum(self.points_w, 1e-12)
         below, above = (
             np.hypot(np.log(np.maximum(end, 1e-12) / middle), np.log(factor))
-            for end in (self.low_points_w, self.high_points_w)
+            for end, factor in ((self.low_points_w, down), (self.high_points_w, up))
         )
         return Curve.around(self.points_w, np.exp(-below), np.exp(above))
