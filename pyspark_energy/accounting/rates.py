@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyspark_energy.accounting.grid import GridIntensity
+from pyspark_energy.accounting.power.records import Assumption
+from pyspark_energy.accounting.records import JOULES_PER_KWH
 from pyspark_energy.model.errors import EnergyError
-
-JOULES_PER_KWH = 3.6e6
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,23 @@ class Rates:
                 "from 1 to 10, such as 1.4"
             )
 
+    @property
+    def assumptions(self) -> tuple[Assumption, ...]:
+        notes = []
+        if self.price_per_kwh is not None:
+            price = f"{self.price_per_kwh:g} {self.currency}".strip()
+            notes.append(Assumption("price", f"A kWh costs {price}.", "Change it with --price."))
+        if self.grid is not None:
+            text = f"Grid intensity is {self.grid.description}."
+            notes.append(Assumption("carbon", text, "Pass your supplier's as --intensity."))
+        if notes and self.pue is None:
+            text = "Cost and CO2e leave out cooling and the rest of the facility."
+            notes.append(Assumption("pue", text, "Pass --pue."))
+        elif notes:
+            text = f"Cost and CO2e include a PUE of {self.pue:g}, and energy doesn't."
+            notes.append(Assumption("pue", text, "Change it with --pue."))
+        return tuple(notes)
+
     def facility_kwh(self, joules: float) -> float:
         return joules / JOULES_PER_KWH * (self.pue or 1.0)
 
@@ -44,10 +61,6 @@ class Rates:
         if self.price_per_kwh is None:
             return None
         return self.facility_kwh(joules) * self.price_per_kwh
-
-    def co2e_g(self, joules: float, start_ms: float, end_ms: float) -> float | None:
-        """Grams for energy spread evenly over a span of time."""
-        return self.series_co2e_g([start_ms, end_ms], [joules])
 
     def series_co2e_g(self, edges_ms: ArrayLike, joules: ArrayLike) -> float | None:
         """Grams for `joules[i]` used between `edges_ms[i]` and `edges_ms[i + 1]`.

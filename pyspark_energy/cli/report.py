@@ -1,0 +1,153 @@
+"""`report`: energy, cost and CO2e from event logs."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import sys
+import time
+from typing import Any
+
+from pyspark_energy.accounting import grid
+from pyspark_energy.accounting.power import PowerModel
+from pyspark_energy.accounting.report import read_report
+from pyspark_energy.model.errors import EnergyError
+from pyspark_energy.model.text_files import check_writable, write_text
+from pyspark_energy.reporting import outline
+from pyspark_energy.reporting.formats import FORMATS, format_of, render
+from pyspark_energy.reporting.options import rates_from
+from pyspark_energy.reporting.rows import LEVELS, check_level
+
+_WIDEST = 130
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """The flags that `model_options` reads."""
+    hosts = parser.add_argument_group("hosts that have no meter")
+    hosts.add_argument("--cluster", metavar="FILE.toml", help="what is known of each class of host")
+    hosts.add_argument("--instance-type", metavar="NAME", help="such as m6i.4xlarge")
+    hosts.add_argument("--power-profile", metavar="FILE.json", help="a profile from fit-power")
+    rates = parser.add_argument_group("cost and carbon")
+    rates.add_argument("--price", type=float, help="what one kWh costs")
+    rates.add_argument("--currency", metavar="NAME", help="the price's currency, such as EUR")
+    rates.add_argument("--pue", type=float, help="the facility's energy over the computers'")
+    rates.add_argument("--region", help="a country, US state or cloud region, such as DE or US-VA")
+    rates.add_argument(
+        "--intensity", metavar="G|FILE.csv", help="g CO2e for each kWh: a number, or a CSV by time"
+    )
+
+
+def model_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Keyword arguments for `read_report`. A mistake in them is refused at once."""
+    return {
+        "power_model": PowerModel.load(
+            cluster=args.cluster, profile=args.power_profile, instance_type=args.instance_type
+        ),
+        "rates": rates_from(args.price, args.currency, args.pue, args.intensity, args.region),
+    }
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "logs", nargs="*", metavar="LOG", help="an event log, a folder of them or a JSON report"
+    )
+    parser.add_argument("--format", choices=FORMATS, help="default: by --output's name, or text")
+    parser.add_argument("--output", "-o", metavar="FILE", help="write here, not to standard output")
+    parser.add_argument(
+        "--by", action="append", metavar="LEVEL,...", help=f"for text and CSV: {', '.join(LEVELS)}"
+    )
+    parser.add_argument("--top", type=_positive, metavar="N", help="rows a table, in text and HTML")
+    parser.add_argument("--workers", type=_positive, metavar="N", help="default: every core")
+    parser.add_argument("--list-regions", action="store_true", help="list what --region takes")
+    add_model_arguments(parser)
+
+
+def parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+    return parser.parse_intermixed_args(argv)
+
+
+class _Progress:
+    """Counts logs on standard error: in place on a terminal, and a line now and then elsewhere."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._last = time.monotonic()
+        self._shown = False
+
+    def __call__(self, done: int, total: int) -> None:
+        due = time.monotonic() - self._last >= (0.2 if self._live else 5)
+        if due or (done == 0 and total >= 50) or (done == total and self._shown):
+            line = f"Read {done:,} of {total:,} logs"
+            print(f"\r{line}" if self._live else f"{line}\n", end="", file=sys.stderr, flush=True)
+            self._last, self._shown = time.monotonic(), True
+
+    def clear(self) -> None:
+        if self._live and self._shown:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)
+
+
+def terminal_width() -> int:
+    return max(min(shutil.get_terminal_size().columns, _WIDEST), 60) if sys.stdout.isatty() else 80
+
+
+def print_document(document: str, format: str) -> None:
+    """Files are UTF-8 in any locale. Text for a terminal loses only what that cannot show."""
+    if not hasattr(sys.stdout, "buffer"):
+        sys.stdout.write(document)
+        return
+    sys.stdout.flush()
+    encoding = sys.stdout.encoding if format == "text" else "utf-8"
+    sys.stdout.buffer.write(document.encode(encoding, errors="replace"))
+    sys.stdout.buffer.flush()
+
+
+def _list_regions() -> str:
+    return "".join(
+        f"{region.code:<28} {region.g_per_kwh:>5.0f} g/kWh  {region.name} "
+        f"({grid.source_of(region)})\n"
+        for region in grid.regions()
+    )
+
+
+def _check_output(output: str, logs: list[str]) -> None:
+    check_writable(output)
+    if os.path.exists(output) and any(
+        os.path.exists(x) and os.path.samefile(x, output) for x in logs
+    ):
+        raise EnergyError(f"--output {output} is also an input; choose another name")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.list_regions:
+        print_document(_list_regions(), "text")
+        return 0
+    format = args.format or format_of(args.output or "", "text")
+    levels = [check_level(level.strip()) for text in args.by or () for level in text.split(",")]
+    if args.output:
+        _check_output(args.output, args.logs)
+    progress = _Progress()
+    try:
+        report = read_report(
+            args.logs, workers=args.workers, progress=progress, **model_options(args)
+        )
+    finally:
+        progress.clear()
+
+    width = 80 if args.output else terminal_width()
+    document = render(report, format, by=levels, top=args.top, width=width)
+    if args.output or format != "text":
+        for line in outline.left_out(report):
+            print(f"pyspark-energy: {line}", file=sys.stderr)
+    if args.output:
+        write_text(args.output, document)
+        print(f"Wrote {args.output}", file=sys.stderr)
+    else:
+        print_document(document, format)
+    return 0

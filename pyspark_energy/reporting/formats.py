@@ -1,0 +1,54 @@
+"""Choose a renderer."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from pyspark_energy.accounting.records import Report
+from pyspark_energy.model.errors import EnergyError
+from pyspark_energy.reporting.rows import check_level
+
+FORMATS = ("text", "json", "csv", "html")
+_SUFFIXES = {".txt": "text", ".json": "json", ".csv": "csv", ".html": "html", ".htm": "html"}
+
+
+def render(
+    report: Report,
+    format: str = "text",
+    *,
+    by: str | Sequence[str] = (),
+    top: int | None = None,
+    width: int = 80,
+) -> str:
+    """The whole document, ending in a newline.
+
+    `by` chooses the levels in text and CSV. `top` is the rows of a table in text and HTML.
+    """
+    levels = [check_level(level) for level in ([by] if isinstance(by, str) else by)]
+    if top is not None and top < 1:
+        raise EnergyError(f"top is {top}; give the number of rows to show, 1 or more")
+    if format == "text":
+        from pyspark_energy.reporting.text import render_text
+
+        return render_text(report, levels, top, width)
+    if format == "json":
+        return json.dumps(report.to_dict()) + "\n"
+    if format == "csv":
+        from pyspark_energy.reporting.tabular import render_csv
+
+        return render_csv(report, levels)
+    if format == "html":
+        from pyspark_energy.reporting.page import render_page
+
+        return render_page(report, top)
+    raise EnergyError(f"there is no format {format!r}; choose from {', '.join(FORMATS)}")
+
+
+def format_of(path: str | os.PathLike[str], default: str | None = None) -> str:
+    """The format that a file's name asks for."""
+    if format := _SUFFIXES.get(Path(path).suffix.lower(), default):
+        return format
+    raise EnergyError(f"the name {path} gives no format; end it in {', '.join(_SUFFIXES)}")

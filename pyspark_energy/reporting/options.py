@@ -1,0 +1,58 @@
+"""Turn what the user says of price, PUE and carbon into `Rates`."""
+
+from __future__ import annotations
+
+import os
+from numbers import Real
+
+from pyspark_energy.accounting import grid
+from pyspark_energy.accounting.rates import Rates
+from pyspark_energy.model.errors import EnergyError
+
+Path = str | os.PathLike[str]
+
+
+def _number(name: str, value: object) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise EnergyError(f"{name} is {value!r}; give a number")
+    return float(value)
+
+
+def _grid(intensity: float | Path | None, region: str | None) -> grid.GridIntensity | None:
+    if region is not None:
+        if intensity is not None:
+            raise EnergyError("both a region and an intensity were given; give one of them")
+        return grid.region_intensity(region)
+    if isinstance(intensity, (str, os.PathLike)):
+        try:
+            intensity = float(os.fspath(intensity))
+        except ValueError:
+            if not os.path.exists(os.path.expanduser(intensity)):
+                raise EnergyError(
+                    f"the intensity {os.fspath(intensity)!r} is neither a number, such as 350, nor "
+                    "a CSV file that exists; a place goes in --region"
+                ) from None
+            return grid.read_intensity(intensity)
+    grams = _number("intensity", intensity)
+    return None if grams is None else grid.constant_intensity(grams)
+
+
+def rates_from(
+    price: float | None,
+    currency: str | None,
+    pue: float | None,
+    intensity: float | Path | None,
+    region: str | None,
+) -> Rates:
+    if price is None and currency:
+        raise EnergyError("a currency was given without a price; add what one kWh costs")
+    rates = Rates(
+        _number("price", price), currency or "", _number("pue", pue), _grid(intensity, region)
+    )
+    if pue is not None and price is None and rates.grid is None:
+        raise EnergyError(
+            "a PUE scales only cost and CO2e; add a price, a region or an intensity, or drop it"
+        )
+    return rates
