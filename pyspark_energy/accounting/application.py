@@ -22,6 +22,7 @@ from pyspark_energy.accounting.attribution.ledger import (
     TenantAccount,
     account,
 )
+from pyspark_energy.accounting.capping_summary import describe_capping
 from pyspark_energy.accounting.eventlog.history import FAILED, UNFINISHED, History
 from pyspark_energy.accounting.eventlog.secrets import redact
 from pyspark_energy.accounting.figures import Pricing
@@ -76,6 +77,11 @@ def describe_application(
     )
     tags = dict.fromkeys((*history.settings.tags, *sorted(history.job_tags)))
     warnings = history.warnings + ledger.warnings
+    if history.end_ms is None and block is None:
+        warnings.append(
+            "The log has no end: the application is still running or was killed. "
+            "Energy is counted up to the last event."
+        )
     if not ledger.machines and block is None:
         warnings.append("No executor ever ran, so there is no energy to account for.")
     if rates.grid is not None and not ledger.carbon_known:
@@ -110,6 +116,9 @@ def describe_application(
         advice=advise(history, ledger, energy),
         assumptions=[Assumption(**asdict(note)) for note in dict.fromkeys(ledger.assumptions)],
         warnings=[clean(warning) for warning in dict.fromkeys(warnings)],
+        capping=describe_capping(
+            history, {s.id for s in stages}, ledger.edges[0], ledger.edges[-1]
+        ),
     )
 
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from pyspark_energy.accounting.capping_records import Capping
 from pyspark_energy.model.errors import EnergyError
 
 FORMAT = 1
@@ -193,6 +194,7 @@ class Application(Struct, kw_only=True, frozen=True):
     advice: list[Advice]
     assumptions: list[Assumption]
     warnings: list[str]
+    capping: Capping | None = None
 
 
 class Group(Figure, kw_only=True, frozen=True):

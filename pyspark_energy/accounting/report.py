@@ -171,7 +171,7 @@ def _combine(outcome: _Outcome, rates: Rates) -> Report:
         currencies = {report.currency or "" for report in stored if report.energy.cost is not None}
     if len(currencies) > 1:
         raise EnergyError("the stored reports are in different currencies; give one price for all")
-    assumptions = [Assumption(**vars(note)) for note in getattr(rates, "assumptions", ())]
+    assumptions = [Assumption(**vars(note)) for note in rates.assumptions]
     if not new_rates:
         assumptions += [note for report in stored for note in report.assumptions]
     skipped = [

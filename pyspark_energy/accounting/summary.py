@@ -35,7 +35,9 @@ def summarise(
     of_rates: list[Assumption],
     currency: str | None,
 ) -> Report:
-    applications = sorted(applications, key=lambda app: (-app.energy.total_j, app.id))
+    applications = sorted(
+        applications, key=lambda app: (-app.energy.total_j, app.id, app.attempt or "")
+    )
     energies = [app.energy for app in applications]
     whole = _group(None, energies)
     hosts = [host for app in applications for host in app.hosts]

@@ -27,8 +27,8 @@ from pyspark_energy.accounting.eventlog.history import SUCCEEDED, History
 SKEW_RATIO, SKEW_LEAST_MS, SKEW_LEAST_TASKS = 3.0, 5000, 3
 IDLE_LEAST_MS = 20_000
 """Shorter pauses are a driver planning its next job."""
-RESTART_MS = 5000
-"""What it takes to bring an executor back."""
+RESTART_MS, RESTART_CPU_MS = 5000, 10_000
+"""What it takes to bring an executor back, and to warm its JVM up again."""
 IDLE_TIMEOUTS_S = (60, 30, 15, 5)
 
 _IDLE_WORTH = 2
@@ -172,8 +172,10 @@ class IdleWaste:
         timeout_s = next((t for t in IDLE_TIMEOUTS_S if 8 * t <= typical_s), IDLE_TIMEOUTS_S[-1])
         joules = 0.0
         for account, start, end in pauses:
-            end = np.where(end < account.end_ms, end - RESTART_MS, end)
+            restarts = (end < account.end_ms) & (end - start > 1000 * timeout_s)
+            end = end - RESTART_MS * restarts
             start = np.minimum(start + 1000 * timeout_s, end)
+            joules -= account.cpu_w * RESTART_CPU_MS / 1000 * int(restarts.sum())
             freed_ms = end - start - _covered_ms(self._skew_spans, start, end)
             joules += account.static_w * float(freed_ms.sum()) / 1000
         if joules < _IDLE_WORTH * self.least_j:

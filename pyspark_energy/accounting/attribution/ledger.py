@@ -50,6 +50,8 @@ class TenantAccount:
     busy: Floats
     static_w: float
     """What it costs to hold its cores, used or not."""
+    cpu_w: float
+    """What the model adds for each busy CPU."""
     gpus: float
     gpu_static_w: float
     gpus_unused: bool
@@ -151,7 +153,7 @@ class _Bookkeeper:
 
     def _enter_tenant(self, stay: Stay) -> TenantAccount:
         tenant, ledger, scope = stay.tenant, self.ledger, self.scope
-        share = self.gpu.shares.get(stay)
+        share, power = self.gpu.shares.get(stay), self.machine.power
         pools = Pools(
             self.cpu.static(stay),
             self.cpu.dynamic(stay),
@@ -164,7 +166,7 @@ class _Bookkeeper:
         stage_of_task = self.history.tasks["stage"][tenant.rows]
         chosen = scope.stages[stage_of_task]
         rows_of_stage = self._rows_of_stage(stage_of_task) if tenant.samples.workers else {}
-        split = Split(stay, pools, chosen, rows_of_stage, self.machine.power.threads)
+        split = Split(stay, pools, chosen, rows_of_stage, power.threads)
 
         by_task = np.maximum(split.by_task, 0, out=split.by_task)
         by_task *= chosen
@@ -195,6 +197,7 @@ class _Bookkeeper:
             idle=idle.sum(axis=1),
             busy=np.clip(rebin(split.edges, split.slot_ms, steps) / slots_ms, 0, 1),
             static_w=float(joules(pools.static).sum() / seconds),
+            cpu_w=(power.curve.peak_w - power.curve.idle_w) / power.threads,
             gpus=share.boards if share else 0.0,
             gpu_static_w=float(joules(share.static).sum() / seconds) if share else 0.0,
             gpus_unused=unused,

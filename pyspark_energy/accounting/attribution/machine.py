@@ -53,7 +53,6 @@ class Machine:
         for stay in self.stays:
             self.present[stay.part] = True
             self.cores[stay.part] += stay.tenant.cores
-            self.cpu_ms[stay.part] += stay.cpu_ms
 
         ids = {id for tenant in tenants for id in tenant.samples.meters}
         meters = read_meters(history.samples, ids, self.edges)
@@ -82,7 +81,8 @@ class Machine:
         self.observed = np.zeros(len(self.ms), bool)
         label = -1 - np.arange(len(self.ms))
         labels_used = 0
-        for stay in sorted(self.stays, key=lambda stay: stay.edges[0] - stay.edges[-1]):
+        longest_first = sorted(self.stays, key=lambda stay: stay.edges[0] - stay.edges[-1])
+        for stay in longest_first:
             if (counters := stay.tenant.counters) is None:
                 continue
             part = stay.part
@@ -96,6 +96,9 @@ class Machine:
             self.observed[part] |= fresh
             held = np.interp(stay.edges[1:], counters.time, np.nan_to_num(counters.tenant_cores))
             np.maximum(self.tenant_cores[part], held, out=self.tenant_cores[part])
+        for stay in longest_first:
+            _follow_host(stay, busy_ms[stay.part] - self.cpu_ms[stay.part])
+            self.cpu_ms[stay.part] += stay.cpu_ms
         breaks = (np.diff(label) != 0) | np.diff(self.cpu_meter.known)
         self.period = np.concatenate(([0], np.cumsum(breaks)))
 
@@ -118,7 +121,6 @@ class Machine:
     def _facts(self, history: History) -> HostFacts:
         tenants, settings = self.tenants, history.settings
         start, end = np.array([(tenant.start_ms, tenant.end_ms) for tenant in tenants]).T
-        executors = peak(start, end, np.array([float(tenant.cores > 0) for tenant in tenants]))
         gpus = peak(start, end, np.array([self.gpus[tenant] for tenant in tenants]))
         names = [device.name for meter in self.gpu_meters.values() for device in meter.devices]
         described = next((tenant.described for tenant in tenants if tenant.described), None)
@@ -127,7 +129,6 @@ class Machine:
         return HostFacts(
             name=next((t for t in tenants if t.cores > 0), tenants[0]).run.host,
             spark_cores=float(self.cores.max()) or None,
-            spark_memory_bytes=int(executors * (settings.executor_memory_bytes or 0)) or None,
             year=datetime.fromtimestamp(history.last_ms / 1000, timezone.utc).year,
             instance_type=settings.instance_type,
             gpus=max(gpus, len(self.gpu_meters)),
@@ -162,6 +163,15 @@ def _edges(tenants: list[Tenant]) -> Floats:
         changes.append(np.clip(times, tenant.start_ms, tenant.end_ms))
     moments = np.sort(np.concatenate(changes))
     return np.unique(np.concatenate((*fixed, moments[:: 1 + len(moments) // _MOST_TASK_EDGES])))
+
+
+def _follow_host(stay: Stay, unexplained_ms: Floats) -> None:
+    """Between two of its samples, move a tenant's CPU time to where the host was seen busy."""
+    if stay.tenant.counters is not None:
+        own = np.searchsorted(stay.tenant.counters.time, stay.edges[1:])
+        weights = (np.maximum(unexplained_ms, 0) + 1e-4 * np.diff(stay.edges)) * stay.sampled
+        rates = ratio(np.bincount(own, stay.cpu_ms).astype(float), np.bincount(own, weights))
+        np.copyto(stay.cpu_ms, rates[own] * weights, where=stay.sampled)
 
 
 def _thinned(times: Floats, least_ms: float) -> Floats:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from pyspark_energy.accounting.eventlog.caps import Caps
 from pyspark_energy.accounting.eventlog.events import BlockMark
 from pyspark_energy.accounting.eventlog.samples import Samples
 from pyspark_energy.accounting.eventlog.secrets import Cleaner
@@ -120,6 +121,7 @@ class History:
     """Tasks that succeeded, and had to run again because their executor was lost."""
     failures: Counter[str] = field(default_factory=Counter)
     samples: Samples = field(default_factory=Samples)
+    caps: Caps = field(default_factory=Caps)
     warnings: list[str] = field(default_factory=list)
     clean: Cleaner = field(default_factory=Cleaner)
 

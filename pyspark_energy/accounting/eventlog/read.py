@@ -145,10 +145,5 @@ def read_history(log: LogFiles) -> History:
         flaws.append("The history server compacted this log, which drops finished jobs.")
     history.intact = not flaws
     history.warnings += flaws
-    if history.end_ms is None:
-        history.warnings.append(
-            "The log has no end: the application is still running or was killed. "
-            "Energy is counted up to the last event."
-        )
     settle_times(history)
     return history

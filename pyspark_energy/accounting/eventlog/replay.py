@@ -25,6 +25,7 @@ from pyspark_energy.accounting.eventlog.history import (
     pack_task,
 )
 from pyspark_energy.accounting.eventlog.settings import job_tags, read_settings, split_tags
+from pyspark_energy.model.caps_event import CapsEvent
 from pyspark_energy.model.errors import EnergyError
 
 ENERGY_EVENTS = "org.apache.spark.energy."
@@ -75,6 +76,7 @@ class Replay:
             ENERGY_EVENTS + "EnergyHost": (samples.EnergyHost, self._energy_host),
             ENERGY_EVENTS + "EnergySamples": (samples.EnergySamples, self._energy_samples),
             ENERGY_EVENTS + "EnergyWarning": (samples.EnergyWarning, self._energy_warning),
+            ENERGY_EVENTS + "EnergyCaps": (CapsEvent, self.history.caps.add),
         }
 
     def _text(self, text: Any) -> str:

@@ -13,12 +13,13 @@ HIDDEN = "[redacted]"
 MAX_TEXT = 1000
 
 _SECRET_WORD = (
-    r"(?:secret|passw(?:or)?d|passphrase|pwd|token|credential|authori[sz]ation|signature"
+    r"(?:secret|passw(?:or)?d|passphrase|pwd|token(?!i[sz])|credential|authori[sz]ation|signature"
     r"|(?:access|account|api|private|encryption|master|auth|license)[._ -]?key"
     r"|connection[._ -]?string|(?<![a-z])(?:sas|sig|pass)(?![a-z]))"
 )
 _SECRET_NAME = re.compile(_SECRET_WORD + r"|[._-]key$", re.IGNORECASE)
-_NAME = _SECRET_WORD + r"[\w.-]{0,200}"
+# Call sites such as `secrets.py:12` are not settings.
+_NAME = _SECRET_WORD + r"[\w.-]{0,200}(?<!\.py)(?<!\.scala)(?<!\.java)"
 # A value may lose its closing quote where Spark cut the text short.
 _QUOTED = r"""'(?:\\.|''|[^'\\])*'?|"(?:\\.|[^"\\])*"?|`[^`]*`?|\{[^}]*\}?"""
 _CREDENTIALS = [
