@@ -26,32 +26,46 @@ from pathlib import Path
 from pyspark_energy.bridge.runtime import find_java, find_spark
 from pyspark_energy.model.errors import EnergyError
 
+MASTER_HOST = "127.0.0.1"
 START_LIMIT_S = 180
 # The daemons do almost nothing, so they start sooner without the optimising compiler.
 DAEMON_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dspark.master.rest.enabled=false"
 
 
+def worker_host(number: int) -> str:
+    return f"127.0.0.{number + 1}"
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
 class Cluster:
-    def __init__(self, folder: Path) -> None:
+    """Daemons are known by host name. Each leads a process group, which holds its executors."""
+
+    def __init__(self, folder: Path, port: int | None = None) -> None:
         self._folder = folder
         self._spark = find_spark()
         find_java(self._spark)
-        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._port = port or _free_port()
+        self.url = f"spark://{MASTER_HOST}:{self._port}"
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
-    def start(self, workers: int, cores: int, memory: str, port: int) -> str:
-        url = f"spark://127.0.0.1:{port}"
-        self._launch("master", "master.Master", "127.0.0.1", ["--port", str(port)])
-        self._await("master", "I have been elected leader")
-        names = [f"worker-{number}" for number in range(1, workers + 1)]
-        for number, name in enumerate(names, start=2):
+    def start(self, workers: int, cores: int = 1, memory: str = "2g") -> None:
+        self._launch("master.Master", MASTER_HOST, ["--port", str(self._port)])
+        self._await(MASTER_HOST, "I have been elected leader")
+        self.start_workers([worker_host(n) for n in range(1, workers + 1)], cores, memory)
+
+    def start_workers(self, hosts: list[str], cores: int = 1, memory: str = "2g") -> None:
+        for host in hosts:
             flags = ["--cores", str(cores), "--memory", memory]
-            flags += ["--work-dir", str(self._folder / name), url]
-            self._launch(name, "worker.Worker", f"127.0.0.{number}", flags)
-        for name in names:
-            self._await(name, "Successfully registered with master")
-        return url
+            flags += ["--work-dir", str(self._folder / host), self.url]
+            self._launch("worker.Worker", host, flags)
+        for host in hosts:
+            self._await(host, "Successfully registered with master")
 
-    def _launch(self, name: str, main_class: str, host: str, flags: list[str]) -> None:
+    def _launch(self, main_class: str, host: str, flags: list[str]) -> None:
         env = {
             "PYSPARK_PYTHON": sys.executable,
             **os.environ,
@@ -67,8 +81,8 @@ class Cluster:
             str(self._spark.home / "bin/spark-class"),
             f"org.apache.spark.deploy.{main_class}",
         ]
-        with (self._folder / f"{name}.log").open("wb") as log:
-            self._processes[name] = subprocess.Popen(
+        with (self._folder / f"{host}.log").open("wb") as log:
+            self.processes[host] = subprocess.Popen(
                 [*command, "--host", host, "--webui-port", "0", *flags],
                 env=env,
                 stdin=subprocess.DEVNULL,
@@ -77,28 +91,23 @@ class Cluster:
                 start_new_session=True,
             )
 
-    def _await(self, name: str, line: str) -> None:
-        log = self._folder / f"{name}.log"
+    def _await(self, host: str, line: str) -> None:
+        log = self._folder / f"{host}.log"
         deadline = time.monotonic() + START_LIMIT_S
         while line not in (text := log.read_text(errors="replace")):
-            if self._processes[name].poll() is not None or time.monotonic() > deadline:
-                raise EnergyError(f"the {name} did not start. Its log ends:\n{text[-2000:]}")
+            if self.processes[host].poll() is not None or time.monotonic() > deadline:
+                raise EnergyError(f"Spark did not start on {host}. Its log ends:\n{text[-2000:]}")
             time.sleep(0.1)
 
-    def stop(self) -> None:
-        """Ends each daemon's process group, which holds a worker's executors too."""
-        for process in self._processes.values():
+    def stop(self, hosts: list[str] | None = None) -> None:
+        stopping = [self.processes.pop(host) for host in hosts or list(self.processes)]
+        for process in stopping:
             process.terminate()
-        for process in self._processes.values():
+        for process in stopping:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(15)
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def main() -> None:
@@ -117,13 +126,13 @@ def main() -> None:
         folder = args.folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            cluster = Cluster(folder.absolute())
+            cluster = Cluster(folder.absolute(), args.port)
             stack.callback(cluster.stop)
-            url = cluster.start(args.workers, args.cores, args.memory, args.port or _free_port())
+            cluster.start(args.workers, args.cores, args.memory)
         except EnergyError as error:
             sys.exit(f"local_cluster: {error}")
         print(f"Logs are in {folder}. Ctrl-C stops the cluster.", file=sys.stderr)
-        print(url, flush=True)
+        print(cluster.url, flush=True)
         while True:
             signal.pause()
 

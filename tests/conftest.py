@@ -32,6 +32,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.spark)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_event_log_folder(tmp_path_factory):
+    """Keeps the tests' applications out of the user's own logs."""
+    os.environ["PYSPARK_ENERGY_STATE"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of public data sets, which is not part of the repository."""

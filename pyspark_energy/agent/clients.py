@@ -1,4 +1,4 @@
-"""Who is connected, and each client's share of the GPUs."""
+"""Who is connected, and who uses each GPU."""
 
 from __future__ import annotations
 
@@ -18,14 +18,21 @@ class Client:
     assigned_gpus: set[str] = field(default_factory=set)
 
 
-def gpu_share(client: Client, clients: Collection[Client], uuid: str, pids: set[int]) -> float:
-    """An equal share among the board's users, so that the shares never add up to more than 1.
+@dataclass(frozen=True)
+class GpuUsers:
+    clients: set[Client]
+    strangers: bool
+    """Whether a process of no client has the board open."""
 
-    A client uses a board that Spark assigned to it, or that one of its processes has opened.
-    Processes of no client count as one more user.
-    """
-    by_pid = {other.pid: other for other in clients}
-    users = {other for other in clients if uuid in other.assigned_gpus}
+    def share(self, client: Client) -> float:
+        """Equal among the users, with all strangers as one, so shares never exceed 1 in sum."""
+        return 1 / (len(self.clients) + self.strangers) if client in self.clients else 0.0
+
+
+def gpu_users(clients: Collection[Client], uuid: str, pids: set[int]) -> GpuUsers:
+    """A client uses a board that Spark assigned to it, or that one of its processes has open."""
+    by_pid = {client.pid: client for client in clients}
+    users = {client for client in clients if uuid in client.assigned_gpus}
     strangers = False
     for pid in pids:
         chain = proc.lineage(pid)
@@ -35,4 +42,4 @@ def gpu_share(client: Client, clients: Collection[Client], uuid: str, pids: set[
         # A process of another PID namespace has no lineage here, and may be a client's own.
         elif chain:
             strangers = True
-    return 1 / (len(users) + strangers) if client in users else 0.0
+    return GpuUsers(users, strangers)

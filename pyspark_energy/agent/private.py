@@ -12,10 +12,14 @@ import os
 import sys
 from pathlib import Path
 
+from pyspark_energy.agent.capping import Capping
 from pyspark_energy.agent.clients import Client
+from pyspark_energy.agent.enforcer import Devices
+from pyspark_energy.agent.rules import Rules
 from pyspark_energy.agent.sampler import Sampler
 from pyspark_energy.agent.service import Service
 from pyspark_energy.hardware.host import HostMeters
+from pyspark_energy.hardware.limits.host import discover
 
 
 def _write(line: bytes) -> None:
@@ -27,7 +31,8 @@ def _read(root: str) -> None:
     sampler = Sampler(HostMeters(Path(root)))
     sampler.start()
     executor = Client(os.getppid(), os.getuid(), os.getgid())
-    Service(sampler).converse(executor, sys.stdin.buffer.readline, _write)
+    read_only = Capping(Devices(discover(sampler.host)), Rules())
+    Service(sampler, read_only).converse(executor, sys.stdin.buffer.readline, _write)
 
 
 def _relay(path: str) -> None:

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from pyspark_energy.agent.clients import Client, gpu_share
+from pyspark_energy.agent.capping import Capping
+from pyspark_energy.agent.clients import Client, GpuUsers, gpu_users
 from pyspark_energy.agent.sampler import Sampler
 from pyspark_energy.hardware import nvml
 from pyspark_energy.model import wire
@@ -18,8 +19,9 @@ _MIN_REQUEST_GAP_S = 0.005
 
 
 class Service:
-    def __init__(self, sampler: Sampler) -> None:
+    def __init__(self, sampler: Sampler, capping: Capping) -> None:
         self._sampler = sampler
+        self._capping = capping
         self._clients: set[Client] = set()
         self._lock = threading.Lock()
 
@@ -43,29 +45,45 @@ class Service:
         except OSError:
             pass  # the client died mid-sentence
         finally:
+            self._capping.leave(client)
             with self._lock:
                 self._clients.discard(client)
 
     def _answer(self, client: Client, request: wire.Request) -> dict[str, Any]:
+        if request.op == "release-all":
+            return {"released": self._capping.release_all(client)}
         sampler = self._sampler
-        reply = {
+        users = self._gpu_users(client, request)
+        refusal = self._capping.renew(
+            client,
+            request,
+            gpus={uuid for uuid, board in users.items() if client in board.clients},
+            strangers={uuid: board.strangers for uuid, board in users.items()},
+        )
+        devices = {reading.id: reading.to_wire() for reading in sampler.read()}
+        for uuid in users.keys() & devices.keys():
+            devices[uuid]["share"] = users[uuid].share(client)
+        reply: dict[str, Any] = {
             "machine": sampler.machine,
             "epoch": sampler.epoch,
             "emulated": sampler.host.emulated,
-            "devices": self._devices(client, request),
+            "devices": list(devices.values()),
         }
-        if request.op == "status":
-            reply["problems"] = [asdict(problem) for problem in sampler.problems()]
+        if refusal:
+            reply["refused"] = refusal
+        if request.limits or request.op == "status":
+            cappable, reasons = self._capping.limits()
+            for id in cappable.keys() & devices.keys():
+                devices[id]["limits"] = cappable[id]
+            if request.op == "status":
+                reply["problems"] = [asdict(problem) for problem in sampler.problems()]
+                reply.update(cappable=cappable, uncappable=reasons)
+                reply["cappingAllowed"] = self._capping.allowed
         return reply
 
-    def _devices(self, client: Client, request: wire.Request) -> list[dict[str, Any]]:
-        devices = {reading.id: reading.to_wire() for reading in self._sampler.read()}
+    def _gpu_users(self, client: Client, request: wire.Request) -> dict[str, GpuUsers]:
         boards = self._sampler.host.boards
         client.assigned_gpus = nvml.assigned_boards(boards, request.gpus, request.visible)
         with self._lock:
             clients = list(self._clients)
-        for board in boards:
-            if board.uuid in devices:
-                share = gpu_share(client, clients, board.uuid, board.process_ids())
-                devices[board.uuid]["share"] = share
-        return list(devices.values())
+        return {board.uuid: gpu_users(clients, board.uuid, board.process_ids()) for board in boards}

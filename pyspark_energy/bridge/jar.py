@@ -22,7 +22,7 @@ from pyspark_energy.model.folders import cache_folder
 
 CORE = "core"
 # The private agent travels inside the core jar.
-_AGENT_FOLDERS = ("agent", "hardware")
+_AGENT_FOLDERS = ("agent", "hardware", "hardware/limits")
 _AGENT_FILES = ("__init__", "model/__init__", "model/errors", "model/readings", "model/wire")
 
 

@@ -3,34 +3,100 @@
 from __future__ import annotations
 
 import argparse
+import os
 import signal
 import sys
 import threading
-from pathlib import Path
 
+from pyspark_energy.agent import daemon
+from pyspark_energy.agent.rules import Rules, group_ids, user_ids
 from pyspark_energy.agent.sampler import Sampler
-from pyspark_energy.agent.server import Server
-from pyspark_energy.agent.service import Service
 from pyspark_energy.cli import options
 from pyspark_energy.hardware.host import HostMeters
+from pyspark_energy.model.errors import EnergyError
 
-_STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT}
+_STOP_SIGNALS = {
+    *(signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT),
+    *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_socket(parser)
+    options.add_state_dir(parser)
     options.add_sysfs_root(parser)
+    add = parser.add_argument_group("capping").add_argument
+    add("--allow-capping", action="store_true", help="let root and the agent's own user set caps")
+    add("--allow-user", action="append", default=[], metavar="NAME", help="and this user")
+    add("--allow-group", action="append", default=[], metavar="NAME", help="and this group")
+    add(
+        "--floor-percent",
+        type=options.positive,
+        default=Rules.floor_percent,
+        metavar="P",
+        help="no cap goes below this share of a device's rated power (default: %(default)g)",
+    )
+    add(
+        "--floor-watts",
+        type=options.positive,
+        default=Rules.floor_watts,
+        metavar="W",
+        help="nor below this (default: %(default)g)",
+    )
+    add(
+        "--foreign-cores",
+        type=options.positive,
+        metavar="N",
+        help="other programs' CPU load that vetoes an application's cap "
+        "(default: 5%% of the CPUs, and at least 0.5)",
+    )
+    add(
+        "--package-watts",
+        type=options.positive,
+        metavar="W",
+        help="a package's draw at full speed, for cpufreq on a host that publishes no TDP",
+    )
+
+
+def _rules(args: argparse.Namespace) -> Rules:
+    if (args.allow_user or args.allow_group) and not args.allow_capping:
+        raise EnergyError("--allow-user and --allow-group need --allow-capping too.")
+    if args.floor_percent > 100:
+        raise EnergyError("--floor-percent can't be above 100.")
+    return Rules(
+        args.allow_capping,
+        user_ids(args.allow_user),
+        group_ids(args.allow_group),
+        args.floor_percent,
+        args.floor_watts,
+        args.foreign_cores,
+    )
+
+
+def _stop_when_a_keeper_dies(crashes: list[str]) -> None:
+    """Without the thread that ends leases, a cap could stay for ever."""
+
+    def stop(failure: threading.ExceptHookArgs) -> None:
+        crashes.append(repr(failure.exc_value))
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.excepthook = stop
 
 
 def run(args: argparse.Namespace) -> int:
+    rules = _rules(args)
+    crashes: list[str] = []
+    _stop_when_a_keeper_dies(crashes)
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     sampler = Sampler(HostMeters(args.sysfs_root))
-    with Server(args.socket, Service(sampler)) as server:
-        sampler.start()
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        names = ", ".join(reading.name for reading in sampler.read()) or "nothing"
-        print(f"Listening on {args.socket}; reading {names}.", file=sys.stderr, flush=True)
-        signal.sigwait(_STOP_SIGNALS)
-        server.shutdown()
-        Path(args.socket).unlink(missing_ok=True)
+    with daemon.open_enforcer(sampler.host, args.state_dir, args.package_watts) as enforcer:
+        for key in enforcer.restore_unheld("an earlier agent left it"):
+            print(f"Restored {key}, which an earlier agent left capped.", file=sys.stderr)
+        with daemon.serving(sampler, enforcer, rules, args.socket):
+            names = ", ".join(reading.name for reading in sampler.read()) or "nothing"
+            state = "allowed" if rules.capping else "off"
+            print(f"Listening on {args.socket}; reading {names}; capping {state}.", file=sys.stderr)
+            signal.sigwait(_STOP_SIGNALS)
+    if crashes:
+        raise EnergyError(f"the agent released its caps and stopped after a fault: {crashes[0]}")
     return 0

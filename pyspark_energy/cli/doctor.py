@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
+import os
 import textwrap
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from typing import Any
 
+from pyspark_energy.agent.capping import Capping
+from pyspark_energy.agent.client import AgentClient
+from pyspark_energy.agent.enforcer import Devices
+from pyspark_energy.agent.rules import Rules
 from pyspark_energy.bridge.runtime import find_java, find_spark
 from pyspark_energy.cli import options
-from pyspark_energy.cli.this_host import modelled_power, open_meters
+from pyspark_energy.cli.this_host import modelled_power, open_meters, uses_agent
+from pyspark_energy.hardware.host import HostMeters
+from pyspark_energy.hardware.limits.host import discover
 from pyspark_energy.model.errors import EnergyError
 
 _WATCH_S = 0.3
@@ -29,6 +38,7 @@ class Finding:
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_sysfs_root(parser)
     options.add_socket(parser)
+    options.add_state_dir(parser)
     options.add_text_or_json(parser)
 
 
@@ -78,6 +88,35 @@ def _meters(args: argparse.Namespace) -> Iterator[Finding]:
         )
 
 
+def _cappable(args: argparse.Namespace) -> tuple[dict[str, Any], dict[str, str], bool | None]:
+    """Ranges, reasons for the devices that have none, and whether an agent allows capping."""
+    if uses_agent(args):
+        with contextlib.suppress(EnergyError), AgentClient(args.socket) as agent:
+            status = agent.ask("status", tenant=False)
+            return status["cappable"], status["uncappable"], status["cappingAllowed"]
+    return *Capping(Devices(discover(HostMeters(args.sysfs_root))), Rules()).limits(), None
+
+
+def _capping(args: argparse.Namespace) -> Iterator[Finding]:
+    cappable, reasons, allowed = _cappable(args)
+    for id, limits in cappable.items():
+        detail = f"{limits['minWatts']:g} to {limits['maxWatts']:g} W by {limits['mechanism']}"
+        detail += f", now capped at {limits['capWatts']:g} W" if limits["capWatts"] else ""
+        yield Finding("Capping", id, True, detail)
+    for id, reason in reasons.items():
+        yield Finding("Capping", id, False, reason)
+    if not cappable and not reasons:
+        detail = "this host shows no RAPL, HSMP, NVML or cpufreq limit, as is usual on a VM"
+        yield Finding("Capping", "limits", False, detail)
+    elif not allowed:
+        detail = f"none answers on {args.socket}" if allowed is None else "it has capping off"
+        fix = "As root, run `pyspark-energy agent --allow-capping --allow-user USER`."
+        yield Finding("Capping", "agent", False, detail, fix)
+    if allowed is None and os.path.exists(args.state_dir / "journal.json"):
+        detail = "a killed agent may have left this host capped"
+        yield Finding("Capping", "journal", False, detail, "As root, run `pyspark-energy release`.")
+
+
 def _text(findings: list[Finding]) -> str:
     lines = []
     for section in dict.fromkeys(finding.section for finding in findings):
@@ -97,7 +136,7 @@ def _text(findings: list[Finding]) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    findings = [*_software(), *_meters(args)]
+    findings = [*_software(), *_meters(args), *_capping(args)]
     if args.format == "json":
         print(json.dumps({"findings": [asdict(finding) for finding in findings]}, indent=2))
     else:

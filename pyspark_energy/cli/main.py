@@ -22,7 +22,7 @@ COMMANDS = {
     "report": "energy from event logs or folders of them",
     "fit-power": "make a power profile from your own meter's readings",
     "measure": "energy of any command on this host",
-    "doctor": "what this host can measure, and how to fix what it can't",
+    "doctor": "what this host can measure and cap, and how to fix what it can't",
     "build-jar": "build the bridge and print its path",
     "agent": "run the host agent in the foreground",
     "cap": "hold a power cap while a command runs",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from pyspark_energy.agent.journal import DEFAULT_STATE_DIR
 from pyspark_energy.hardware.sysfs import DEFAULT_ROOT
 from pyspark_energy.model.errors import EnergyError
 from pyspark_energy.model.wire import DEFAULT_SOCKET
@@ -34,6 +35,26 @@ def add_socket(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="the agent's socket (default: %(default)s)",
     )
+
+
+def add_state_dir(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--state-dir",
+        type=Path,
+        default=DEFAULT_STATE_DIR,
+        metavar="DIR",
+        help="the folder of the agent's journal and audit log (default: %(default)s)",
+    )
+
+
+def positive(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = 0.0
+    if not 0 < number < 1e6:
+        raise argparse.ArgumentTypeError(f"expected a number above 0, not {text!r}")
+    return number
 
 
 def add_text_or_json(parser: argparse.ArgumentParser) -> None:

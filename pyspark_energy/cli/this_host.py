@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
@@ -37,11 +38,15 @@ def _through(agent: AgentClient, via: str) -> Snapshot:
     return Snapshot(readings, [Problem(**p) for p in reply["problems"]], reply["emulated"], via)
 
 
+def uses_agent(args: argparse.Namespace) -> bool:
+    return args.sysfs_root == DEFAULT_ROOT and os.path.exists(args.socket)
+
+
 @contextmanager
 def open_meters(args: argparse.Namespace) -> Iterator[Callable[[], Snapshot]]:
     """Yields a function that reads the meters: the agent's if one answers, since it is root."""
     problems = []
-    if args.sysfs_root == DEFAULT_ROOT and args.socket.exists():
+    if uses_agent(args):
         try:
             agent = AgentClient(args.socket)
         except EnergyError as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +30,8 @@ class Request:
     """Hold the caps whatever else runs on the host, as an operator's `cap` command does."""
     tenant: bool = True
     """False for a client that only watches, and so has no say in caps."""
+    limits: bool = True
+    """Whether the reply should give each device's range and cap."""
     cpu_ms: int | None = None
     """CPU time of the client's process tree, which tells its load from foreign load."""
 
@@ -51,7 +52,7 @@ def _typed(message: dict[str, Any], key: str, kind: type, default: Any) -> Any:
 
 
 def _watts(value: Any) -> float:
-    if type(value) not in (int, float) or not 0 < value < 1e6 or not math.isfinite(value):
+    if type(value) not in (int, float) or not 0 < value < 1e6:
         raise BadRequest("a cap must be a positive number of watts")
     return float(value)
 
@@ -77,5 +78,6 @@ def decode_request(line: bytes) -> Request:
         caps={id: _watts(watts) for id, watts in _typed(message, "caps", dict, {}).items()},
         exclusive=_typed(message, "exclusive", bool, False),
         tenant=_typed(message, "tenant", bool, True),
+        limits=_typed(message, "limits", bool, True),
         cpu_ms=cpu_ms,
     )

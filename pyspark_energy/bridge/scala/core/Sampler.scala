@@ -117,6 +117,7 @@ private[energy] class Sampler(
     lastAskedMs = clockMs()
     tree.update(tenants.current().keySet)
     val request = Json.obj().put("cpuMs", tree.totalMs).put("tenant", subject.cores > 0)
+      .put("limits", settings.cappingMode != "observe")
     request.replace("caps", heldCaps)
     sys.env.get("CUDA_VISIBLE_DEVICES").foreach(request.put("visible", _))
     val gpus = request.putArray("gpus")

@@ -1,0 +1,1 @@
+"""Power limiters, one module for each mechanism."""
