@@ -118,10 +118,12 @@ def _list_regions() -> str:
 
 def _check_output(output: str, logs: list[str]) -> None:
     check_writable(output)
-    if os.path.exists(output) and any(
-        os.path.exists(x) and os.path.samefile(x, output) for x in logs
-    ):
-        raise EnergyError(f"--output {output} is also an input; choose another name")
+    if not os.path.isfile(output):
+        return
+    with open(output, "rb") as file:
+        is_log = file.read(64).startswith(b'{"Event"')
+    if is_log or any(os.path.exists(log) and os.path.samefile(log, output) for log in logs):
+        raise EnergyError(f"--output {output} is an event log or an input; choose another name")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -49,6 +49,7 @@ class HostClass:
     peak_w: float | None = None
     speed: float = 1.0
     low_power: bool = False
+    rack: str | None = None
     profile: Path | None = None
     instance_type: str | None = None
     cpu: str | None = None

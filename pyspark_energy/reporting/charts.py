@@ -80,7 +80,7 @@ class Lane:
     paths: list[str]
 
 
-def _steps_path(places: Sequence[float], heights: NDArray[np.float64]) -> str:
+def steps_path(places: Sequence[float], heights: NDArray[np.float64]) -> str:
     parts, edge = [f"M{places[0]:g} 100"], 0
     for height, run in groupby(np.round(100 - heights, 1).tolist()):
         edge += len(list(run))
@@ -109,8 +109,8 @@ def _power_chart(
             Tick(round(100 * n / lines, 2), f"{n * step / unit.size:,g} {unit.name}")
             for n in range(lines + 1)
         ],
-        total_path=_steps_path(places, (tasks + idle) * scale),
-        idle_path=_steps_path(places, idle * scale),
+        total_path=steps_path(places, (tasks + idle) * scale),
+        idle_path=steps_path(places, idle * scale),
         peak=unit(peak),
         step_ms=float(edges[1] - edges[0]),
     )

@@ -26,6 +26,7 @@ from pyspark_energy.reporting.wording import (
 
 APPLICATION_LEVELS = ("block", "query", "job", "stage", "executor", "host")
 FLEET_LEVELS = ("application", "user", "queue", "tag", "host", "query", "stage")
+_MOST_EMPTY_ROWS = 3
 _TITLES = {"query": "Queries", "block": "Measure blocks"}
 _CALL_SITE_FOLDERS = re.compile(r" at /\S*/(?=[^\s/]+:\d+$)")
 _NAME_HEADINGS = {"executor": "Host", "query": "Description"}
@@ -87,7 +88,7 @@ def title(report: Report, app: Application | None) -> tuple[str, str]:
     blocks = [block.name for block in app.blocks if block.id == app.block]
     particulars = [
         _application_key(app),
-        app.user and f"user {app.user}",
+        app.user and f"user {one_line(app.user, 36)}",
         moment(start),
         duration(end - start),
         count(app.task_ends, "task"),
@@ -165,7 +166,7 @@ def listing(report: Report, app: Application | None, level: str, top: int) -> Li
     unit = Unit.of_energy(total.total_j)
     rest = ""
     used = sum(row.figure.joules > 0 for row in rows)
-    if used and len(rows) > top:
+    if used and len(rows) - used > _MOST_EMPTY_ROWS:
         top = min(top, used)
     if left := rows[top:]:
         rest = f"and {len(left):,} more"

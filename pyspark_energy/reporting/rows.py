@@ -81,8 +81,9 @@ class Row:
         return (self.application or report).energy
 
     def emulated(self, report: Report) -> bool:
-        own = getattr(self.figure, "emulated", None)
-        return self.total(report).emulated and own is not False
+        if self.figure.source == "modelled" and self.level != "advice":
+            return False
+        return self.total(report).emulated and getattr(self.figure, "emulated", True)
 
 
 def as_figure(energy: Energy) -> Figure:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len, set_cell_size
 
 from pyspark_energy.accounting.records import Application, Report
-from pyspark_energy.reporting import outline
+from pyspark_energy.reporting import caps, outline
 from pyspark_energy.reporting.outline import Listing
 from pyspark_energy.reporting.wording import Unit, bare_range, money, one_line, percent
 
@@ -100,21 +99,23 @@ def _table(report: Report, table: Listing, width: int) -> Iterator[str]:
         yield _GAP + table.rest
 
 
-def _wrap(text: str, width: int, first: str = "") -> list[str]:
-    """Wrap at spaces only, so that a path or a flag can be copied whole."""
-    return textwrap.wrap(
-        text,
-        width,
-        initial_indent=first,
-        subsequent_indent=" " * len(first),
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
+def _wrap(text: str, width: int, first: str = "", at: str = " ") -> list[str]:
+    """Wrap only `at` a separator, so that a path or a flag can be copied whole."""
+    head, *words = text.split(at)
+    lines = [first + head] if text else []
+    for word in words:
+        if cell_len(lines[-1] + at + word) + len(at.strip()) <= width:
+            lines[-1] += at + word
+        else:
+            lines[-1] += at.strip()
+            lines.append(" " * len(first) + word)
+    return lines
 
 
 def _summary(report: Report, app: Application | None, width: int) -> Iterator[str]:
-    for text in outline.title(report, app):
-        yield from _wrap(text, width)
+    name, particulars = outline.title(report, app)
+    yield from _wrap(name, width)
+    yield from _wrap(particulars, width, at=", ")
     yield ""
     kwh = outline.in_kwh(report.energy)
     for line in outline.headlines(report, report.energy):
@@ -160,6 +161,8 @@ def render_text(report: Report, by: Sequence[str], top: int | None, width: int) 
             sections.append(list(_table(report, table, width)))
         elif by:
             sections.append([f"{table.title}: none"])
+    if not by:
+        sections.append(list(caps.text_section(app, rows, width)))
     if not by or "advice" in by:
         sections.append(list(_advice(report, app, top or TOP_ROWS // 2, width)))
     sections.append(list(_notes("Warnings", outline.warnings(report), max(rows, 20), width)))

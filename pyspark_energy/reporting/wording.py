@@ -98,6 +98,8 @@ def money(cost: float | None, total: float) -> str:
 def percent(part: float, whole: float) -> str:
     if whole <= 0:
         return "-"
+    if 0.995 * whole < part < whole * (1 - 1e-9):
+        return ">99%"
     return "<1%" if 0 < part < whole / 200 else f"{part / whole:.0%}"
 
 

@@ -16,9 +16,9 @@ SHARE_OF_SERVER = "a share of a server at the wall, by vCPUs"
 # Doubts that SPEC's results cannot show, as the factors down and up that hold 80% of cases.
 # They are judgements, and docs/power-model.md lists them.
 _UNTUNED = (1.05, 1.35)
-_UNSEEN_HOST = (1.25, 1.25)
-_UNKNOWN_CPU = (1.3, 1.3)
-_ARM = (1.4, 1.4)
+_UNSEEN_HOST = (1.2, 2.0)
+_UNKNOWN_CPU = (1.2, 1.4)
+_ARM = (1.7, 1.3)
 _PERSONAL = (2.0, 1.5)
 
 _USUAL_ARM = GENERATIONS["Neoverse V1"]
@@ -100,21 +100,19 @@ def _share_of_server(
     curve = curve.scaled(share).widened(*_UNSEEN_HOST)
     if generation.maker == "arm":
         curve = curve.widened(*_ARM)
-    return curve, f"{share:.1%} of a {cores}-core {generation.name} server"
+    return curve, f"{vcpus:g} vCPUs of a {cores}-core {generation.name} server"
 
 
 def cloud_instance(instance: Instance, facts: HostFacts) -> HostPower:
     cpu = identify(facts.cpu_model, facts.arch)
-    vcpus = facts.threads or instance.vcpus
-    curve, share = _share_of_server(
-        cpu.generation or instance.generation,
-        cpu,
-        # With hyper-threading turned off, a VM shows fewer CPUs and holds as much of its host.
-        instance.vcpus,
-        instance.memory_gb,
-        instance.whole_cores,
-    )
-    return _modelled(curve, vcpus, "instance type", f"{instance.name}, {share}", SHARE_OF_SERVER)
+    threads = facts.threads or instance.vcpus
+    # A VM that names its own type holds that much of its host, even with hyper-threading off.
+    # Any other may be of another size, as a driver often is.
+    vcpus = instance.vcpus if facts.product == instance.name else threads
+    memory_gb = instance.memory_gb * vcpus / instance.vcpus
+    generation = cpu.generation or instance.generation
+    curve, share = _share_of_server(generation, cpu, vcpus, memory_gb, instance.whole_cores)
+    return _modelled(curve, threads, "instance type", f"{instance.name}, {share}", SHARE_OF_SERVER)
 
 
 def _typical_threads(facts: HostFacts, cpu: Cpu, threads: float) -> HostPower:
@@ -147,6 +145,5 @@ def seen_host(facts: HostFacts) -> HostPower:
     if cpu.generation is None:
         return _typical_threads(facts, cpu, threads)
     # ARM reports no hypervisor, but a share of all of a server's cores is the whole server.
-    curve, share = _share_of_server(cpu.generation, cpu, threads, _gb(facts), False)
-    description = f"{threads:g} vCPUs, {share}"
+    curve, description = _share_of_server(cpu.generation, cpu, threads, _gb(facts), False)
     return _modelled(curve, threads, "cpu model", description, SHARE_OF_SERVER)

@@ -7,7 +7,7 @@ several CPU generations is given a middle one.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark_energy.accounting.power.cpus import GENERATIONS, Generation
 
@@ -31,7 +31,7 @@ def _by_family(table: dict[str, str]) -> dict[str, Generation]:
 # An entry that starts with a digit stands for that series of the c, m, r, i and x families.
 _AWS_CPUS = _by_family(
     {
-        "Sandy Bridge": "m1 m2 c1 cc2 cr1 hs1 g2",
+        "Sandy Bridge": "cc2 cr1 g2",
         "Ivy Bridge": "m3 c3 r3 i2",
         "Haswell": "c4 d2 x1 x1e",
         "Broadwell": "m4 r4 i3 h1 t2 p2 p3 g3 g3s f1",
@@ -54,9 +54,19 @@ _AWS_CPUS = _by_family(
 )
 _AWS_GB_PER_VCPU = {
     **{"a": 2, "c": 2, "m": 4, "g": 4, "h": 4, "t": 4, "im": 4, "is": 6, "x": 16, "f": 15.25},
-    **{"c5n": 2.67, "d3en": 4, "g3": 7.6, "g3s": 7.6, "g2": 1.9, "g5g": 2, "g6e": 8, "m2": 8.5},
+    **{
+        "c4": 1.875,
+        "d2": 7.6,
+        "c5n": 2.67,
+        "d3en": 4,
+        "g3": 7.6,
+        "g3s": 7.6,
+        "g2": 1.9,
+        "g5g": 2,
+        "g6e": 8,
+    },
     **{"p2": 15.25, "p4d": 12, "p4de": 12, "p5": 10.67, "p5e": 10.67, "p5en": 10.67},
-    **{"x1e": 30.5, "x2iedn": 32, "x2iezn": 32, "cc": 1.9, "c1": 0.875},
+    **{"x1e": 30.5, "x2iedn": 32, "x2iezn": 32, "cc": 1.9},
 }
 # The GPU, and how many each count of vCPUs has where that isn't one.
 _AWS_GPUS = {
@@ -94,13 +104,16 @@ def _aws(name: str) -> Instance | None:
     if generation is None:
         return None
     whole_cores = maker == "a" and int(series) >= 7
-    if times := re.fullmatch(r"(\d{0,3})xlarge|metal-(\d{1,3})xl", size):
+    if name in ("c4.8xlarge", "d2.8xlarge"):
+        vcpus = 36
+    elif times := re.fullmatch(r"(\d{0,3})xlarge|metal-(\d{1,3})xl", size):
         vcpus = 4 * int(times[1] or times[2] or 1)
     elif size == "metal":
         threads = generation.chips * generation.cores * generation.threads_per_core
         vcpus = _AWS_METAL_VCPUS.get(family, 192 if series + maker == "6a" else threads)
     elif size == "large" or size in _AWS_SMALL_GB:
-        vcpus = 2 if size == "large" or kind == "t" else 1
+        two = size == "large" or (kind == "t" and (family != "t2" or size == "medium"))
+        vcpus = 2 if two else 1
     else:
         return None
     memory_gb = vcpus * _AWS_GB_PER_VCPU.get(family, _AWS_GB_PER_VCPU.get(kind, 8))
@@ -220,4 +233,6 @@ def parse_instance(name: str | None) -> Instance | None:
     """None for a name that is no known instance type."""
     tidy = (name or "").strip().lower()
     instance = _aws(tidy) or _gcp(tidy) or _azure(tidy)
-    return instance if instance and instance.vcpus and instance.memory_gb else None
+    if not (instance and instance.vcpus and instance.memory_gb):
+        return None
+    return replace(instance, name=(name or "").strip())

@@ -14,8 +14,6 @@ class HostFacts:
     name: str = ""
     spark_cores: float | None = None
     """The most cores that the application's executors held there at once."""
-    spark_memory_bytes: int | None = None
-    """The most memory that they held there at once."""
     year: int | None = None
     """The year in which the application ran, which bounds the hardware's age."""
     instance_type: str | None = None

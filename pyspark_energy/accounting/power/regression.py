@@ -123,11 +123,15 @@ class Regression:
         if known.all():
             return point[None], np.ones(1)
         centres = np.linalg.solve(_FEATURES, (self.centres * self.scale + self.mean).T).T
-        gaps = point[known] - centres[:, known]
+        # Servers have grown with the years, but that says nothing of years beyond the data.
+        dated = point.copy()
+        dated[_YEAR] = np.clip(point[_YEAR], self.least[_YEAR], self.most[_YEAR])
+        gaps = dated[known] - centres[:, known]
         pulls = np.linalg.solve(self.centre_spread[np.ix_(known, known)], gaps.T).T
         surprise = (gaps * pulls).sum(axis=1) / 2
         weights = self.centre_shares * np.exp(surprise.min() - surprise)
-        return centres + pulls @ self.centre_spread[known], weights / weights.sum()
+        candidates = np.where(known, point, centres + pulls @ self.centre_spread[known])
+        return candidates, weights / weights.sum()
 
 
 @cache
@@ -159,9 +163,16 @@ def server_curve(server: Server) -> Curve:
 
 def thread_curve(maker: str | None, year: int | None) -> Curve:
     """Watts for one thread of the servers in use in a year, which is the latest by default."""
-    by_year = coefficients()["per_thread"][maker if maker in ("intel", "amd") else "any"]
-    nearest = min(by_year, key=lambda stored: abs(int(stored) - (year or 9999)))
-    return ranged(np.array(by_year[nearest]["watts"]), by_year[nearest]["range"])
+    makers = {
+        name: by_year[min(by_year, key=lambda stored: abs(int(stored) - (year or 9999)))]
+        for name, by_year in coefficients()["per_thread"].items()
+    }
+    if maker in makers:
+        return ranged(np.array(makers[maker]["watts"]), makers[maker]["range"])
+    # Not knowing the maker must never give a narrower range than knowing it.
+    ranges = np.array([typical["range"] for typical in makers.values()])
+    widest = (ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0))
+    return ranged(np.array(makers["any"]["watts"]), widest)
 
 
 def straight_curve(idle_w: float, peak_w: float) -> Curve:
