@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyspark_energy.lazy.scanning.listing import escape_glob, load
+from pyspark_energy.lazy.scanning.listing import data_files, escape_glob, load
 from pyspark_energy.model.errors import EnergyError
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def spark_path(path: str) -> str:
 def listed_input(spark: SparkSession, path: str) -> str:
     """`spark_path`, for input in which Spark finds at least one file."""
     source = spark_path(path)
-    if not load(spark, source, "text").inputFiles():
+    if not data_files(load(spark, source, "text")):
         raise EnergyError(
             f"Spark finds no files in {path}. It skips names that start with _ or a dot, and "
             "folders inside a folder unless they are named key=value. Rename them, or use a glob."

@@ -69,6 +69,9 @@ def test_columns_that_other_writers_and_older_files_have(spark, tmp_path):
         added=pa.array([[1.0], []], pa.large_list(pa.float64())),
     )
     write_table(tmp_path / "b.parquet", big=pa.array([7], pa.uint64()), name=["y"])
+    summary = pq.read_metadata(tmp_path / "a.parquet")
+    summary.set_file_path("a.parquet")
+    summary.write_metadata_file(tmp_path / "_metadata")
     source = scan(spark, tmp_path, columns=["added", "NAME", "big"])
     expected = spark.read.parquet(str(tmp_path)).select("added", "NAME", "big")
     assert source.direct

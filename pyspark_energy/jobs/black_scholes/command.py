@@ -37,9 +37,10 @@ def _run(spark: SparkSession, args: Namespace, output: str) -> str:
         spark, source, format=args.input_format, malformed=args.malformed, device=args.device
     )
     rows, priced = write_counted(prices, output, args.output_format, "price")
-    if rows == priced:
-        return f"Priced {priced:,} options"
-    return f"Priced {priced:,} options; {rows - priced:,} are malformed (see the error column)"
+    summary = f"Priced {priced:,} option{'s' * (priced != 1)}"
+    if rows > priced:
+        summary += f" and kept {rows - priced:,} unpriced as malformed (see the error column)"
+    return summary
 
 
 JOB = Job(_configure, _run, GENERATOR, demo_generate=("--options", "200000", "--files", "2"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -133,8 +132,7 @@ def _whole_id(cell: str) -> int:
 def _number(name: str, cell: str, layout: Layout) -> float:
     if layout.decimal_mark == "." and "_" not in cell:
         with suppress(ValueError):
-            if math.isfinite(plain := float(cell)):
-                return plain
+            return float(cell)
     with suppress(BadCell):
         example = f"0{layout.decimal_mark}5"
         (number,) = parse_numbers([cell.strip("$€£¥ ")], [example], "", layout.separator)

@@ -64,6 +64,9 @@ def _as_numpy(column: pa.Array) -> np.ndarray:
 def _malformed(options: Mapping[str, pa.Array], prices: pa.Array) -> np.ndarray:
     # The kernel gives null or NaN for a missing or impossible number.
     malformed = ~np.isfinite(_as_numpy(prices))
+    for name in fields.NUMBERS:
+        if pa.types.is_floating(options[name].type):
+            malformed |= np.isinf(_as_numpy(options[name]))
     if options[fields.ID].null_count:
         malformed |= _as_numpy(options[fields.ID].is_null())
     for name in fields.DIVIDENDS:

@@ -13,9 +13,9 @@ from pyspark_energy.jobs.black_scholes.from_text import price_text
 from pyspark_energy.jobs.black_scholes.pricer import Pricer
 from pyspark_energy.jobs.worker_errors import plain_errors
 from pyspark_energy.lazy.devices import check_device
-from pyspark_energy.lazy.scanning import Scan, scan
-from pyspark_energy.lazy.scanning.batches import FILE, ROW
-from pyspark_energy.lazy.scanning.listing import Paths, holds_parquet, load, path_names
+from pyspark_energy.lazy.scanning import Scan
+from pyspark_energy.lazy.scanning.batches import FILE, LINE, ROW
+from pyspark_energy.lazy.scanning.listing import Paths, load, load_parquet_or_text, path_names
 from pyspark_energy.model.errors import EnergyError
 
 if TYPE_CHECKING:
@@ -47,10 +47,14 @@ def price(
     if malformed not in MALFORMED:
         raise EnergyError(f'malformed is {malformed!r}. Use "fail" or "keep".')
     pricer = Pricer(check_device(device), keep_malformed=malformed == "keep")
-    if format == "parquet" or (format == "auto" and holds_parquet(spark, path)):
-        return _price_parquet(load(spark, path, "parquet"), path, pricer, filesystem)
+    if format == "auto":
+        frame, format = load_parquet_or_text(spark, path)
+    else:
+        frame = load(spark, path, format)
+    if format == "parquet":
+        return _price_parquet(frame, path, pricer, filesystem)
     with plain_errors():
-        return price_text(scan(spark, path, "text", filesystem=filesystem), pricer)
+        return price_text(Scan(frame, "text", [LINE], places=False, filesystem=filesystem), pricer)
 
 
 def _price_parquet(

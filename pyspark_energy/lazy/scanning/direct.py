@@ -19,6 +19,7 @@ from pyspark_energy.lazy.scanning.files import (
     folder_values,
     partition_values,
 )
+from pyspark_energy.lazy.scanning.listing import data_files
 from pyspark_energy.lazy.scanning.settings import check_settings, size_setting, task_slots
 from pyspark_energy.lazy.scanning.splits import Split, plan_tasks
 from pyspark_energy.lazy.task_latency import hurry
@@ -73,7 +74,7 @@ def plan_direct(
     if format not in ("parquet", "text"):
         raise CannotServe(f"only Spark reads the format {format}")
     check_settings(spark)
-    uris = sorted(frame.inputFiles())
+    uris = data_files(frame)
     filesystem = filesystem or default_filesystem(uris)
     files = describe(uris, filesystem)
     most_bytes = size_setting(spark, "spark.sql.files.maxPartitionBytes")

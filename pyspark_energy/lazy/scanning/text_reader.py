@@ -71,6 +71,9 @@ def is_wide(head: bytes) -> bool:
 
 def read_blocks(filesystem: fs.FileSystem, split: Split) -> Iterator[TextBlock]:
     """The lines that start within the split. Lines end at LF, CRLF or CR, as in Spark."""
+    # Having freed one large block, glibc keeps smaller ones for reuse. Otherwise it returns each
+    # to the kernel, and the page faults cost more than the reading.
+    np.empty(16 * BLOCK_BYTES, np.uint8)
     file = split.file
     with reading(file), filesystem.open_input_file(file.path) as raw:
         if not is_plain(file):
