@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pyspark_energy.capping.facts import Device, Limits
 from pyspark_energy.capping.ladder import round_down
+
+UNNAMED_CPU = "CPU"
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,18 @@ class Unit:
 
     def split(self, cap_w: float) -> dict[str, float]:
         return dict.fromkeys(self.ids, self.part_limits.clamp(round_down(cap_w / len(self.ids))))
+
+
+def gpu_model(name: str) -> str:
+    """The agent's name for a board, without the board's number."""
+    return re.sub(r"^gpu-\d+ +", "", name).strip("()")
+
+
+def is_same_cap(held_w: float | None, wanted_w: float | None) -> bool:
+    """To within the hardware's rounding."""
+    if held_w is None or wanted_w is None:
+        return held_w is wanted_w
+    return abs(held_w - wanted_w) <= 1 + 0.02 * wanted_w
 
 
 def total(parts: Sequence[float | None]) -> float | None:

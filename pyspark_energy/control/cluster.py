@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from pyspark_energy.capping.units import Unit, total
+from pyspark_energy.capping.units import UNNAMED_CPU, Unit, gpu_model, total
 from pyspark_energy.control.gauges import Gauge
 from pyspark_energy.control.messages import Host, Sample
 
@@ -14,7 +14,7 @@ from pyspark_energy.control.messages import Host, Sample
 @dataclass
 class Executor:
     host: str = ""
-    cpu_model: str = "CPU"
+    cpu_model: str = UNNAMED_CPU
     machine: str | None = None
     """None until a sample brings a meter."""
     reported: frozenset[str] = frozenset()
@@ -94,7 +94,7 @@ class Cluster:
         machine = self.machines[machine_id]
         gauges = {device: machine.gauges[device] for device in sorted(devices)}
         limits = {device: found for device, gauge in gauges.items() if (found := gauge.limits)}
-        gpu_names = (g.reading.name for g in gauges.values() if g.reading.kind == "gpu")
+        gpu_names = (gpu_model(g.reading.name) for g in gauges.values() if g.reading.kind == "gpu")
         model = next(gpu_names, next(iter(machine.executors.values())).cpu_model)
         return Unit.of(machine_id, model, limits, machine.emulated)
 

@@ -9,6 +9,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from pyspark_energy.capping.facts import Limits
+from pyspark_energy.capping.units import is_same_cap
 from pyspark_energy.control.messages import DeviceLimits, DeviceReading
 
 _MOST_READINGS = 128
@@ -51,9 +52,8 @@ class Gauge:
         return self.mean_w(self.read_until - 1000, self.read_until)
 
     def holds(self, cap_w: float) -> bool:
-        """Whether the agent says that this cap is in force, to within hardware rounding."""
-        given = self.reading.limits or DeviceLimits()
-        return given.cap_watts is not None and abs(given.cap_watts - cap_w) <= 1 + 0.02 * cap_w
+        """Whether the agent says that this cap is in force."""
+        return is_same_cap((self.reading.limits or DeviceLimits()).cap_watts, cap_w)
 
     def add(self, time: int, epoch: object, reading: DeviceReading, idle_since: float) -> None:
         if time < self.read_until:
