@@ -43,7 +43,8 @@ READ = """
 import sys
 from pyspark_energy.accounting.report import read_report
 steps = []
-report = read_report(sys.argv[1], workers=int(sys.argv[2]) or None, progress=lambda *s: steps.append(s))
+workers = int(sys.argv[2]) or None
+report = read_report(sys.argv[1], workers=workers, progress=lambda *step: steps.append(step))
 print(sum(app.task_ends for app in report.applications), len(steps) - 1)
 """
 WRITE_TEMPLATE = """
@@ -197,8 +198,10 @@ def main() -> None:
     if unknown := set(args.cases) - set(cases):
         parser.error(f"no such case: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:
+        data = (args.data or Path(scratch)).absolute()
+        data.mkdir(parents=True, exist_ok=True)
         for name in args.cases or cases:
-            cases[name]((args.data or Path(scratch)).absolute(), args)
+            cases[name](data, args)
 
 
 if __name__ == "__main__":

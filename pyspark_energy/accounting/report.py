@@ -7,10 +7,12 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import as_completed
 from dataclasses import dataclass, field, replace
+from typing import IO
 
 from pyspark_energy.accounting.application import Span, describe_application
+from pyspark_energy.accounting.eventlog.lines import with_head
 from pyspark_energy.accounting.eventlog.locate import LogFiles, describe, find_logs, logs_under
-from pyspark_energy.accounting.eventlog.read import open_part, read_history
+from pyspark_energy.accounting.eventlog.read import read_history
 from pyspark_energy.accounting.power import PowerModel
 from pyspark_energy.accounting.rates import Rates
 from pyspark_energy.accounting.records import Application, Assumption, Report, Skipped
@@ -62,27 +64,26 @@ class _Reading:
         return _Outcome(skipped=[Skipped(log=log.name, reason=reason)])
 
     def _read(self, log: LogFiles, in_zip: bool) -> _Outcome:
-        with open_part(log, log.paths[0]) as file:
+        with log.open(log.paths[0]) as file:
             head = file.read(HEAD_BYTES)
             if is_stored_report(head):
                 return _Outcome(stored=[load_report(head + file.read())])
-        if head.startswith(_ZIP_MAGIC) and not in_zip:
-            return self._read_zip(log)
-        history = read_history(log)
+            if head.startswith(_ZIP_MAGIC) and not in_zip:
+                return self._read_zip(log, file)
+            history = read_history(log, with_head(head, file))
         app = describe_application(history, self.model, self.rates, self.block, self.span)
         return _Outcome([app])
 
-    def _read_zip(self, log: LogFiles) -> _Outcome:
+    def _read_zip(self, log: LogFiles, file: IO[bytes]) -> _Outcome:
         from fsspec.implementations.zip import ZipFileSystem
 
+        archive = ZipFileSystem(file, skip_instance_cache=True)
+        inner = logs_under(archive, "", log.name) if archive.zip.namelist() else []
+        if not inner:
+            raise EnergyError("the zip file holds no event log")
         outcome = _Outcome()
-        with log.filesystem.open(log.paths[0], "rb") as file:
-            archive = ZipFileSystem(file, skip_instance_cache=True)
-            inner = logs_under(archive, "", log.name) if archive.zip.namelist() else []
-            if not inner:
-                raise EnergyError("the zip file holds no event log")
-            for entry in inner:
-                outcome.add(self(entry if len(inner) > 1 else replace(entry, name=log.name), True))
+        for entry in inner:
+            outcome.add(self(entry if len(inner) > 1 else replace(entry, name=log.name), True))
         return outcome
 
 

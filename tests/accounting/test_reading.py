@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+import os
 import zipfile
 
 import fsspec
@@ -197,6 +198,25 @@ def test_folders_are_searched_through_links_and_wildcards(tmp_path):
     assert [entry.log for entry in report.skipped] == [f"{tmp_path}/logs/dangling"]
     assert only(f"{tmp_path}/logs/*/06/app-*").id == "app-1"
     assert only(tmp_path / "elsewhere [x]").id == only((tmp_path / "elsewhere [x]").as_uri()).id
+
+
+def test_a_log_can_come_through_a_pipe():
+    source, sink = os.pipe()
+    os.write(sink, SAVED["gzip"]), os.close(sink)
+    try:
+        assert only(f"/dev/fd/{source}").task_ends == 4
+    finally:
+        os.close(source)
+
+
+def test_a_log_that_ends_after_it_was_listed_is_still_read(tmp_path):
+    path = written(tmp_path, TEXT, "app-1.inprogress")
+
+    def finish(done, total):
+        if not done:
+            path.rename(tmp_path / "app-1")
+
+    assert read_report(tmp_path, progress=finish).applications[0].complete
 
 
 def test_logs_are_read_from_any_fsspec_file_system():

@@ -29,7 +29,7 @@ IDLE_LEAST_MS = 20_000
 """Shorter pauses are a driver planning its next job."""
 RESTART_MS, RESTART_CPU_MS = 5000, 10_000
 """What it takes to bring an executor back, and to warm its JVM up again."""
-IDLE_TIMEOUTS_S = (60, 30, 15, 5)
+IDLE_TIMEOUTS_S = (60, 30, 10, 5)
 
 _IDLE_WORTH = 2
 """Some idle time is normal, so it must reach this many times the usual least saving."""

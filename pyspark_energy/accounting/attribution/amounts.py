@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,6 +37,6 @@ def joules(amounts: Amounts) -> Floats:
     return amounts[MEASURED] + amounts[MODELLED]
 
 
-def ratio(above: Floats, below: Floats) -> Floats:
+def ratio(above: NDArray[Any], below: NDArray[Any]) -> Floats:
     """`above / below`, and 0 where there is nothing to divide by."""
     return above * np.divide(1.0, below, out=np.zeros(np.shape(below)), where=below > 1e-9)

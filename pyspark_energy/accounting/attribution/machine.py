@@ -170,7 +170,7 @@ def _follow_host(stay: Stay, unexplained_ms: Floats) -> None:
     if stay.tenant.counters is not None:
         own = np.searchsorted(stay.tenant.counters.time, stay.edges[1:])
         weights = (np.maximum(unexplained_ms, 0) + 1e-4 * np.diff(stay.edges)) * stay.sampled
-        rates = ratio(np.bincount(own, stay.cpu_ms).astype(float), np.bincount(own, weights))
+        rates = ratio(np.bincount(own, stay.cpu_ms), np.bincount(own, weights))
         np.copyto(stay.cpu_ms, rates[own] * weights, where=stay.sampled)
 
 

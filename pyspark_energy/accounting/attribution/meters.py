@@ -118,5 +118,5 @@ class PowerLine:
             static = mean_w - slope * mean_load
         else:
             static = mean_w * idle_share
-        static = float(np.clip(static, 0, min(lowest_watts(watts, seconds), mean_w)))
-        return cls(static, float((mean_w - static) / max(mean_load, 0.01)), bool(fitted))
+        static_w = float(np.clip(static, 0, min(lowest_watts(watts, seconds), mean_w)))
+        return cls(static_w, float((mean_w - static_w) / max(mean_load, 0.01)), bool(fitted))

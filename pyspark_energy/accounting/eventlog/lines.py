@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 from pyspark_energy.accounting.eventlog.compression import CHUNK_BYTES, decompress
@@ -42,13 +43,18 @@ def _buffered(chunks: Iterator[bytes]) -> io.BufferedReader:
     return io.BufferedReader(_Chunks(chunks), CHUNK_BYTES)
 
 
+def with_head(head: bytes, file: IO[bytes]) -> IO[bytes]:
+    """The whole of a file whose first bytes were read already, without seeking."""
+    return _buffered(chain([head], _chunks_of(file)))
+
+
 def _chunks_of(file: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(file.read, CHUNK_BYTES), b"")
 
 
 def open_lines(file: IO[bytes]) -> Iterator[bytes]:
     """The lines of a file. One that reaches `MAX_LINE_BYTES` is cut there: see `check_size`."""
-    stream = _buffered(_chunks_of(file))
+    stream = file if isinstance(file, io.BufferedReader) else _buffered(_chunks_of(file))
     # Twice, for a compressed log that was gzipped again on its way to an archive.
     for _ in range(2):
         chunks = decompress(stream)

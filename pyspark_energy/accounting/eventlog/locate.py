@@ -8,11 +8,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import IO, Any
+from urllib.parse import unquote, urlsplit
 
 import fsspec
 from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
 
+from pyspark_energy.accounting.eventlog.compression import CHUNK_BYTES
 from pyspark_energy.accounting.eventlog.secrets import redact
 from pyspark_energy.model.errors import EnergyError
 
@@ -23,6 +27,7 @@ _ROLLED = re.compile(r"events_(\d+)_(.+?)(\.(zstd|lz4|snappy|lzf))?(\.compact)?(
 _DATABRICKS = re.compile(r"eventlog(-\d{4}-\d\d-\d\d--\d\d-\d\d)?(\.gz)?")
 _NOT_LOGS = (".", "appstatus_", "_SUCCESS", "__MACOSX", "Thumbs.db")
 _MAX_DEPTH = 16
+_WEBHDFS_HINT = "; without Hadoop's native client, use webhdfs://NAMENODE:9870/PATH"
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,18 @@ class LogFiles:
     """Why the log can't be read at all."""
     missing_parts: bool = False
     compacted: bool = False
+
+    def open(self, path: str) -> IO[bytes]:
+        # fsspec seeks in what it opens, which a pipe doesn't allow.
+        local = isinstance(self.filesystem, LocalFileSystem)
+        opener: Any = partial(open, buffering=CHUNK_BYTES) if local else self.filesystem.open
+        try:
+            return opener(path, "rb")
+        except FileNotFoundError:
+            # Spark drops this suffix when the application ends, which may be since the listing.
+            if not path.endswith(".inprogress"):
+                raise
+            return opener(path.removesuffix(".inprogress"), "rb")
 
 
 def describe(error: BaseException) -> str:
@@ -58,7 +75,8 @@ def find_logs(location: str | os.PathLike[str]) -> list[LogFiles]:
     except FileNotFoundError:
         raise EnergyError(f"{shown} does not exist; check the path") from None
     except Exception as error:  # Each file system has exceptions of its own.
-        raise EnergyError(f"cannot read {shown}: {describe(error)}") from None
+        hint = _WEBHDFS_HINT if location.startswith("hdfs:") else ""
+        raise EnergyError(f"cannot read {shown}: {describe(error)}{hint}") from None
     if not logs:
         raise EnergyError(
             f"{shown} holds no event log; Spark writes them to spark.eventLog.dir "
@@ -85,7 +103,7 @@ def find_log(folder: str | os.PathLike[str], app_id: str) -> str | None:
 def _resolve(location: str) -> tuple[AbstractFileSystem, str]:
     url = _URL.match(location)
     if url is None or url[1] == "file" or os.path.exists(location):
-        return fsspec.filesystem("file"), _local_path(location)
+        return LocalFileSystem(), _local_path(location)
     scheme = _HADOOP_SCHEMES.get(url[1].lower(), url[1].lower())
     location = scheme + location[url.end(1) :]
     # A folder's listing would otherwise be remembered while its logs grow.
@@ -106,8 +124,6 @@ def _resolve(location: str) -> tuple[AbstractFileSystem, str]:
 
 def _local_path(location: str) -> str:
     if location.startswith("file:") and not os.path.exists(location):
-        from urllib.parse import unquote, urlsplit
-
         plain = re.sub("^file:(//(localhost)?)?", "", location)
         location = plain if os.path.exists(plain) else unquote(urlsplit(location).path)
     return os.path.abspath(os.path.expanduser(location))

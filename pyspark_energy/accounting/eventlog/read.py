@@ -102,24 +102,17 @@ class _Reader:
             )
 
 
-def open_part(log: LogFiles, path: str) -> IO[bytes]:
-    try:
-        return log.filesystem.open(path, "rb")
-    except FileNotFoundError:
-        # Spark drops this suffix when the application ends, which may be since the listing.
-        if not path.endswith(".inprogress"):
-            raise
-        return log.filesystem.open(path.removesuffix(".inprogress"), "rb")
+def read_history(log: LogFiles, first: IO[bytes] | None = None) -> History:
+    """Raises EnergyError, whose message follows the log's name, if nothing can be made of it.
 
-
-def read_history(log: LogFiles) -> History:
-    """Raises EnergyError, whose message follows the log's name, if nothing can be made of it."""
+    `first` is the log's first file, if that is open already.
+    """
     reader = _Reader(log.name)
     flaws = []
     for path in log.paths:
         part = f" of {path.rpartition('/')[2]}" if len(log.paths) > 1 else ""
         try:
-            with open_part(log, path) as file:
+            with first if first and path == log.paths[0] else log.open(path) as file:
                 reader.read(open_lines(file), part)
         except Damaged as damage:
             if not reader.any_event:
@@ -129,7 +122,7 @@ def read_history(log: LogFiles) -> History:
     if history.start_ms is None and not history.stages:
         if reader.any_event:
             raise EnergyError("it ends before its application starts")
-        if log.size and not log.paths[-1].endswith(".inprogress"):
+        if (log.size or reader.bad_lines) and not log.paths[-1].endswith(".inprogress"):
             raise EnergyError(_NOT_A_LOG)
         raise EnergyError("it is empty: Spark has not written any event to it yet")
     if reader.bad_lines:

@@ -30,6 +30,8 @@ from pyspark_energy.model.errors import EnergyError
 
 ENERGY_EVENTS = "org.apache.spark.energy."
 
+Handler = tuple[type, Callable[[Any], None]]
+
 _SQL_EVENTS = "org.apache.spark.sql.execution.ui."
 _TEXT_KEPT = 16 * 1024
 _SCOPE_NAME = re.compile(r'"name"\s*:\s*"([^"]{0,80})')
@@ -50,9 +52,9 @@ class Replay:
         self._texts: dict[str, str] = {}
         self._warned: dict[str, list[str]] = {}
 
-    def handlers(self) -> dict[str, tuple[type, Callable[[Any], None]]]:
+    def handlers(self) -> dict[str, Handler]:
         """For each event that matters: the record to decode it to, and what to do with that."""
-        core = {
+        core: dict[str, Handler] = {
             "LogStart": (events.LogStart, self._log_start),
             "ApplicationStart": (events.ApplicationStart, self._application_start),
             "ApplicationEnd": (events.ApplicationEnd, self._application_end),
@@ -70,7 +72,7 @@ class Replay:
             "TaskEnd": (events.TaskEnd, self._task_end),
         }
         return {
-            **{"SparkListener" + name: handler for name, handler in core.items()},  # type: ignore[dict-item]
+            **{"SparkListener" + name: handler for name, handler in core.items()},
             _SQL_EVENTS + "SparkListenerSQLExecutionStart": (events.SqlStart, self._sql_start),
             _SQL_EVENTS + "SparkListenerSQLExecutionEnd": (events.SqlEnd, self._sql_end),
             ENERGY_EVENTS + "EnergyHost": (samples.EnergyHost, self._energy_host),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from array import array
 from dataclasses import dataclass, field
-from functools import partial
 from math import nan
 from typing import Annotated, NamedTuple
 
@@ -142,7 +141,8 @@ class Counters(NamedTuple):
     metered: NDArray[np.float64]
 
 
-_doubles = partial(array, "d")
+def _doubles() -> array[float]:
+    return array("d")
 
 
 @dataclass

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 HIDDEN = "[redacted]"
 MAX_TEXT = 1000
@@ -53,6 +54,11 @@ def names_a_secret(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
 
+@lru_cache(4096)
+def _holds_a_secret(setting: str) -> bool:
+    return names_a_secret(setting) and not _ABOUT_A_SECRET.search(setting)
+
+
 def _hide(match: re.Match[str]) -> str:
     start, end = match.span("secret")
     return match.string[match.start() : start] + HIDDEN + match.string[end : match.end()]
@@ -76,9 +82,7 @@ class Cleaner:
         for name, value in settings:
             if not isinstance(value, str) or len(value) < _SHORTEST_SECRET:
                 continue
-            if _NOT_A_SECRET.fullmatch(value) or _ABOUT_A_SECRET.search(name):
-                continue
-            if names_a_secret(name):
+            if _holds_a_secret(name) and not _NOT_A_SECRET.fullmatch(value):
                 self._values.add(value)
 
     def __call__(self, text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from pyspark_energy.accounting.eventlog.samples import Counters
 
 
 def _known_times(history: History) -> Iterator[float | None]:
-    spans = (history, *history.jobs.values(), *history.stages, *history.executors)
-    for span in (*spans, *history.queries.values()):
+    spans: list[Any] = [history, *history.stages, *history.executors]
+    for span in (*spans, *history.jobs.values(), *history.queries.values()):
         yield from (span.start_ms, span.end_ms)
     for column in ("start_ms", "end_ms"):
         times = history.tasks[column][history.tasks[column] > 0]
