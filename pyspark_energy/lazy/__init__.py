@@ -10,6 +10,7 @@ from typing import Any
 
 _HOMES = {
     "RecordKernel": "record_kernel",
+    "resident_partitions": "resident_frames",
     "Scan": "scanning",
     "TextBlock": "scanning",
     "scan": "scanning",

@@ -22,9 +22,7 @@ _MOST_GUESSES = 66
 _WHATEVER_THE_TYPES = re.compile(r"Untyped global name|is not defined|of type Module|[Oo]pcode")
 _ARRAY_HINT = re.compile(r"list|sequence|array|bytes", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_PLACE = re.compile(
-    r'^File "([^"<]+|<[^>]+>)", line (\d+):\n(?:.*\n){0,2}?(.*)\n.*\^', re.MULTILINE
-)
+_PLACE = re.compile(r'File "(.+)", line (\d+):\n(?:.*\n){0,4}?(.*)\n *\^')
 
 
 def check_compiles(function: Callable[..., Any], fields: int | None, device: str) -> None:

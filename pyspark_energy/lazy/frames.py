@@ -69,11 +69,11 @@ def to_column(values: Any, kind: pa.DataType, name: str) -> pa.Array:
     if hasattr(values, "to_arrow"):
         array = values.to_arrow()
     elif hasattr(values, "__cuda_array_interface__"):
-        array = pa.array(values.get())
+        array = pa.array(values.get(), from_pandas=not pa.types.is_floating(kind))
     elif getattr(values, "dtype", None) == np.dtype(object) or isinstance(values, list):
         array = _from_objects(values, kind, name)
     else:
-        array = pa.array(values, from_pandas=False)
+        array = pa.array(values, from_pandas=not pa.types.is_floating(kind))
     return cast_result(one_array(array), kind, name)
 
 

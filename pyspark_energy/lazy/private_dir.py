@@ -7,13 +7,15 @@ import stat
 import tempfile
 from pathlib import Path
 
+_SHARED_TMP = "/tmp"
+
 
 def private_dir(name: str) -> Path | None:
     """The folder `name`, which only this user can write to, or None if there can be none.
 
     `/tmp` comes before `TMPDIR`, which cluster managers set anew for each executor.
     """
-    for base in ("/tmp", None):
+    for base in (_SHARED_TMP, None):
         try:
             root = Path(base or tempfile.gettempdir(), f"pyspark-energy-workers-{os.getuid()}")
             root.mkdir(mode=0o700, exist_ok=True)

@@ -15,6 +15,7 @@ from pyspark_energy.model.errors import EnergyError
 
 # Every decimal of this many digits survives the trip to a double and back.
 _EXACT_DECIMAL_DIGITS = 15
+_NUMBERS = {pa.from_numpy_dtype(np.dtype(code)).id for code in "?bhiqBHIQfd"}
 
 
 class Argument(NamedTuple):
@@ -123,7 +124,7 @@ def cast_result(values: pa.Array, kind: pa.DataType, name: str) -> pa.Array:
     if values.type == kind:
         return values
     try:
-        if pa.types.is_integer(values.type) and (storage := _storage(kind)):
+        if _is_number(values.type) and (storage := _storage(kind)):
             return values.cast(storage, safe=not pa.types.is_floating(kind)).view(kind)
         return values.cast(kind)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
@@ -141,18 +142,20 @@ def _spread(values: np.ndarray, present: np.ndarray) -> np.ndarray:
 
 def _storage(kind: pa.DataType) -> pa.DataType | None:
     """The number that a scalar type is stored as."""
+    if _is_number(kind):
+        return kind
     if pa.types.is_date32(kind):
         return pa.int32()
     if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
         return pa.int64()
-    if pa.types.is_integer(kind) or kind in (pa.bool_(), pa.float32(), pa.float64()):
-        return kind
     return None
 
 
 def _plain(column: pa.Array, label: str) -> pa.Array:
     """`column` as numbers, or as lists of numbers with 64-bit offsets."""
     kind = column.type
+    if _is_number(kind):
+        return column
     if pa.types.is_dictionary(kind):
         return _plain(column.dictionary_decode(), label)
     if pa.types.is_null(kind):
@@ -160,7 +163,7 @@ def _plain(column: pa.Array, label: str) -> pa.Array:
     if pa.types.is_timestamp(kind) and kind.unit != "us":
         column = column.cast(pa.timestamp("us", kind.tz), safe=False)
     if storage := _storage(kind):
-        return column if storage == kind else column.view(storage)
+        return column.view(storage)
     if pa.types.is_decimal(kind) and kind.precision <= _EXACT_DECIMAL_DIGITS:
         return nearest_double(column)
     if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
@@ -177,7 +180,7 @@ def nearest_double(decimals: pa.Array) -> pa.Array:
 
 
 def _is_number(kind: pa.DataType) -> bool:
-    return _storage(kind) == kind
+    return kind.id in _NUMBERS
 
 
 def _way(kind: pa.DataType) -> str:
@@ -204,13 +207,12 @@ def _complete_rows(column: pa.Array) -> np.ndarray | None:
 
 
 def _flatten(column: pa.Array) -> list[np.ndarray]:
-    is_bytes = pa.types.is_large_binary(column.type)
-    if not is_bytes and not pa.types.is_large_list(column.type):
+    if _is_number(column.type):
         return [column.to_numpy(zero_copy_only=False)]
     offsets = np.zeros(1, np.int64)
     if len(column):
         offsets = np.frombuffer(column.buffers()[1], np.int64, len(column) + 1, column.offset * 8)
-    if is_bytes:
+    if pa.types.is_large_binary(column.type):
         values = np.frombuffer(column.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
     else:
         values = column.flatten().to_numpy(zero_copy_only=False)

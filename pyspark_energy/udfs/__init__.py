@@ -16,6 +16,7 @@ _HOMES = {
     "frame_udf": "frame_function",
     "grep": "matching",
     "lazy_udf": "lazy_function",
+    "matmul": "matrices.product",
     "map_frames": "frame_function",
 }
 
