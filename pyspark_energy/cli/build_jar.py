@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from pyspark_energy.bridge import jar
+from pyspark_energy.bridge import jar, parts
 from pyspark_energy.bridge.runtime import find_spark
 
 
@@ -12,8 +12,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--spark-home", metavar="DIR", help="default: SPARK_HOME, or the installed PySpark"
     )
+    parser.add_argument(
+        "--part",
+        choices=parts.PARTS,
+        help="build this feature's jar, which goes beside the bridge's",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    print(jar.build(find_spark(args.spark_home)))
+    spark = find_spark(args.spark_home)
+    print(parts.build(spark, args.part) if args.part else jar.build(spark))
     return 0

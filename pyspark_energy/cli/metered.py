@@ -127,11 +127,11 @@ def _progress(spark: SparkSession) -> Iterator[None]:
 
 @contextmanager
 def metered_session(args: argparse.Namespace, name: str) -> Iterator[SparkSession]:
-    run_report.check(args)
+    report = run_report.RunReport(args)
     _check_java()
     settings = {
         "spark.ui.showConsoleProgress": "false",
-        **run_report.settings(args),
+        **report.settings,
         **dict(args.conf),
         **({"spark.master": args.master} if args.master else {}),
     }
@@ -146,4 +146,4 @@ def metered_session(args: argparse.Namespace, name: str) -> Iterator[SparkSessio
         if log and sys.stderr.isatty():
             stack.enter_context(_progress(spark))
         yield spark
-    run_report.show(args, [application])
+    report.show([application])

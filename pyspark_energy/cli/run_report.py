@@ -5,48 +5,48 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
+from pyspark_energy.accounting.eventlog.locate import find_log
+from pyspark_energy.accounting.report import read_report
 from pyspark_energy.cli import options
-from pyspark_energy.model.errors import EnergyError
-from pyspark_energy.model.folders import is_writable_folder
+from pyspark_energy.cli.report import (
+    add_model_arguments,
+    model_options,
+    print_document,
+    terminal_width,
+)
+from pyspark_energy.model.text_files import check_writable, write_text
+from pyspark_energy.reporting.formats import format_of, render
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--report", type=Path, metavar="FILE", help="also save the report: .json, .csv or .html"
-    )
+    parser.add_argument("--report", metavar="FILE", help="also save it: .json, .csv or .html")
     options.add_text_or_json(parser)
     options.add_sysfs_root(parser, default=None)
+    add_model_arguments(parser)
 
 
-def check(args: argparse.Namespace) -> None:
-    """Before the job, so that a mistyped path doesn't cost a run."""
-    target = args.report
-    if target and (target.is_dir() or not is_writable_folder(target.absolute().parent)):
-        raise EnergyError(f"can't write the report to {target}. Name a file in a writable folder.")
+class RunReport:
+    """Made before the job, so that a mistyped flag doesn't cost a run."""
 
-
-def settings(args: argparse.Namespace) -> dict[str, str]:
-    return {"spark.energy.sysfsRoot": str(args.sysfs_root)} if args.sysfs_root else {}
-
-
-def show(args: argparse.Namespace, applications: Sequence[tuple[str, str]]) -> None:
-    """Report on (log folder, application id) pairs. The job is done, so a fault only warns."""
-    try:
-        from pyspark_energy.accounting.eventlog.locate import find_log
-        from pyspark_energy.accounting.report import read_report
-        from pyspark_energy.reporting import render
-
-        logs = [find_log(folder, id) or f"{folder}/{id}" for folder, id in applications]
-        report = read_report(logs)
+    def __init__(self, args: argparse.Namespace) -> None:
         if args.report:
-            suffix = args.report.suffix.lower().lstrip(".")
-            saved = render(report, suffix if suffix in ("csv", "html") else "json")
-            args.report.write_text(saved, encoding="utf-8")
-        print(render(report, args.format).rstrip("\n"), flush=True)
-        print(f"Event log: {', '.join(logs)}", file=sys.stderr)
-    except BrokenPipeError:
-        raise
-    except Exception as error:
-        print(f"pyspark-energy: the job ended, but has no energy report: {error}", file=sys.stderr)
+            check_writable(args.report)
+        self._args = args
+        self._options = model_options(args)
+        self.settings = {"spark.energy.sysfsRoot": str(args.sysfs_root)} if args.sysfs_root else {}
+
+    def show(self, applications: Sequence[tuple[str, str]]) -> None:
+        """Report on (log folder, application id) pairs. The job is done, so a fault only warns."""
+        args = self._args
+        try:
+            logs = [find_log(folder, id) or f"{folder}/{id}" for folder, id in applications]
+            report = read_report(logs, **self._options)
+            if args.report:
+                write_text(args.report, render(report, format_of(args.report, "json")))
+            print_document(render(report, args.format, width=terminal_width()), args.format)
+            print(f"Event log: {', '.join(logs)}", file=sys.stderr)
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            print(f"pyspark-energy: the job ended, but has no report: {error}", file=sys.stderr)

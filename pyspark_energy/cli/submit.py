@@ -10,18 +10,16 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pyspark_energy.bridge import configuration, jar
+from pyspark_energy.bridge import configuration, jar, parts
 from pyspark_energy.bridge.runtime import Spark, find_java, find_spark
 from pyspark_energy.bridge.submit_arguments import SubmitArguments
 from pyspark_energy.cli import run_report
 from pyspark_energy.cli.child import run_child
 from pyspark_energy.model.errors import EnergyError
 
-_OWN_FLAGS = ("--report", "--format", "--sysfs-root")
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [--report FILE] [--format F] [--sysfs-root DIR] SPARK-SUBMIT-ARGS..."
+    parser.usage = "%(prog)s [OPTIONS] SPARK-SUBMIT-ARGS..."
     run_report.add_arguments(parser)
 
 
@@ -30,9 +28,11 @@ def parse(parser: argparse.ArgumentParser, words: Sequence[str]) -> argparse.Nam
     if not words or words[0] in ("-h", "--help"):
         parser.parse_args(["--help"])
     whole = SubmitArguments.parse(words)
-    ours = [f"{flag}={value}" for flag, value in whole.flags if flag in _OWN_FLAGS]
-    args = parser.parse_args(ours)
-    args.submit = whole.without(_OWN_FLAGS)
+    own = {f"--{name.replace('_', '-')}" for name in vars(parser.parse_args([]))}
+    args = parser.parse_args(
+        [f"{flag}={value or ''}" for flag, value in whole.flags if flag in own]
+    )
+    args.submit = whole.without(own)
     return args
 
 
@@ -55,12 +55,16 @@ def _require_meterable(conf: Mapping[str, str]) -> None:
         )
 
 
+def _warn(message: str) -> None:
+    print(f"pyspark-energy: {message}", file=sys.stderr)
+
+
 def _metering(spark: Spark, conf: Mapping[str, str]) -> dict[str, str]:
     try:
         _require_meterable(conf)
-        return configuration.metering(conf, jar.build(spark))
+        return configuration.metering(conf, jar.build(spark), parts.jars(spark, conf, _warn))
     except (EnergyError, OSError) as error:
-        print(f"pyspark-energy: this job runs without metering: {error}", file=sys.stderr)
+        _warn(f"this job runs without metering: {error}")
         return {}
 
 
@@ -74,14 +78,14 @@ def _environment(spark: Spark) -> dict[str, str]:
 
 def run(args: argparse.Namespace) -> int:
     submit: SubmitArguments = args.submit
-    run_report.check(args)
+    report = run_report.RunReport(args)
     spark = find_spark()
     find_java(spark)
     conf = submit.conf(spark.home)
     settings = _metering(spark, conf) if submit.starts_application else {}
     with tempfile.NamedTemporaryFile("r", prefix="pyspark-energy-receipt-") as receipt:
         if settings:
-            settings |= {"spark.energy.internal.receipt": receipt.name, **run_report.settings(args)}
+            settings |= {"spark.energy.internal.receipt": receipt.name, **report.settings}
         status = run_child(
             [str(spark.home / "bin/spark-submit"), *submit.with_settings(settings)],
             keep_stdout=args.format == "text",
@@ -89,7 +93,7 @@ def run(args: argparse.Namespace) -> int:
         )
         started = [json.loads(line) for line in receipt]
     if started:
-        run_report.show(args, [(entry["folder"], entry["id"]) for entry in started])
+        report.show([(entry["folder"], entry["id"]) for entry in started])
     elif settings and conf.get("spark.submit.deployMode") == "cluster":
         folder = conf.get("spark.eventLog.dir", "LOG")
         print(f"For the energy, run: pyspark-energy report {folder}", file=sys.stderr)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import getpass
 import logging
 import os
 import tempfile
@@ -29,11 +28,7 @@ def _usable(folder: Path) -> bool:
 
 def _private_temporary() -> Path:
     """A folder under the system's temporary one that no other user can have prepared."""
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):
-        user = str(os.getuid())
-    folder = Path(tempfile.gettempdir()) / f"pyspark-energy-{user}"
+    folder = Path(tempfile.gettempdir()) / f"pyspark-energy-{os.getuid()}"
     if _usable(folder):
         status = folder.lstat()
         if status.st_uid == os.getuid() and not status.st_mode & 0o022:

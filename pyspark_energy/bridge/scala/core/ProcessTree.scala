@@ -11,6 +11,8 @@ private[energy] class ProcessTree {
   private val gainedByPid = mutable.Map.empty[Int, Long]
   private var others = 0L
   private var jvm = 0L
+  /** Set once a self-metering descendant was seen: its reaped time must not come back to us. */
+  private var hadApart = false
 
   // `python job.py` starts the JVM, so there the Python driver is the parent, not a descendant.
   private val pythonDriver: Option[Int] =
@@ -19,6 +21,8 @@ private[energy] class ProcessTree {
   private var pythonDriverMs = 0L
 
   def jvmMs: Long = jvm
+
+  def hasDescendants: Boolean = members.size > 1
 
   def totalMs: Long = jvm + others + pythonDriverMs
 
@@ -51,9 +55,6 @@ private[energy] class ProcessTree {
       pythonDriverMs = math.max(pythonDriverMs, stat.ownMs)
     }
   }
-
-  /** Set once a self-metering descendant was seen: its reaped time must not come back to us. */
-  private var hadApart = false
 
   /** Reads only known members and processes that are new since the last call. */
   private def current(apart: Set[Int]): Map[Int, Proc.Stat] = {

@@ -81,8 +81,10 @@ private[energy] class Sampler(
       .put("cores", subject.cores).put("intervalMs", settings.intervalMs)
     Guard("describe the host")(HostFacts.describe(facts, settings.sysfsRoot(subject.host)))
     send(facts)
-    // A worker that isn't reused takes its CPU time with it, so it must be seen while it lives.
-    val glanceMs = if (conf.getBoolean("spark.python.worker.reuse", true)) Long.MaxValue else 50L
+    // A Python worker that exits, as after a failure, takes its CPU time with it: nobody waits
+    // for it. So workers are looked at between samples too.
+    val glanceMs = if (conf.getBoolean("spark.python.worker.reuse", true)) 200L else 50L
+    var glancedMs = clockMs()
     var regularDueMs = clockMs()
     var extraAllowedMs = clockMs() - ExtraBurst * settings.intervalMs / ExtrasPerInterval
     while (!stopping) {
@@ -100,9 +102,13 @@ private[energy] class Sampler(
         regularDueMs = clockMs() + settings.intervalMs
       } else {
         Guard("renew the power caps")(keepLease(now))
-        if (glanceMs < Long.MaxValue && !tasks.isEmpty) tree.update(Set.empty)
-        val restMs = math.min(math.min(regularDueMs, extraDueMs) - now, glanceMs)
-        LockSupport.parkNanos(math.min(restMs, RenewMs) * 1000000)
+        val watching = !tasks.isEmpty && tree.hasDescendants
+        if (watching && now - math.max(glancedMs, lastAskedMs) >= glanceMs) {
+          Guard("look at the Python workers")(tree.update(Set.empty))
+          glancedMs = now
+        }
+        val restMs = math.min(regularDueMs, extraDueMs) - now
+        LockSupport.parkNanos(math.min(restMs, if (watching) glanceMs else RenewMs) * 1000000)
       }
     }
     send(sample().put("last", true))
