@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 
 from pyspark_energy.model.folders import event_log_folder, is_writable_folder
@@ -30,11 +31,12 @@ def logs_events(conf: Mapping[str, str]) -> bool:
     return conf.get("spark.eventLog.enabled", "").strip().lower() == "true"
 
 
-def metering(conf: Mapping[str, str], jar: Path) -> dict[str, str]:
+def metering(conf: Mapping[str, str], jar: Path, parts: Sequence[Path] = ()) -> dict[str, str]:
     """What to set on top of `conf`. The user's plugins, jars and event log stay as they are."""
+    jars = [path.as_uri() for path in (jar, *parts)]
     added = {
         "spark.plugins": _with(conf.get("spark.plugins"), PLUGIN),
-        "spark.jars": _with(conf.get("spark.jars"), jar.as_uri()),
+        "spark.jars": reduce(_with, jars, conf.get("spark.jars", "")),
         "spark.energy.python": conf.get("spark.energy.python", sys.executable),
     }
     if not logs_events(conf):

@@ -6,7 +6,7 @@ import logging
 import os
 from typing import TYPE_CHECKING, Any
 
-from pyspark_energy.bridge import configuration, jar
+from pyspark_energy.bridge import configuration, jar, parts
 from pyspark_energy.bridge.runtime import find_java, find_spark
 from pyspark_energy.model.errors import EnergyError
 
@@ -70,9 +70,12 @@ def _switch_on(builder: SparkSession.Builder) -> None:
     SparkContext._ensure_initialized(conf=SparkConf().setAll(list(options.items())))
     jvm: Any = SparkContext._jvm
     conf = {**dict(SparkConf().getAll()), **options}
-    bridge = jar.build(find_spark(jvm.java.lang.System.getenv("SPARK_HOME")))
+    spark = find_spark(jvm.java.lang.System.getenv("SPARK_HOME"))
+    bridge = jar.build(spark)
+    extras = parts.jars(spark, conf, lambda why: log.warning("pyspark-energy: %s", why))
     loader = jvm.java.lang.Thread.currentThread().getContextClassLoader()
-    loader.addURL(jvm.java.io.File(str(bridge)).toURI().toURL())
+    for path in (bridge, *extras):
+        loader.addURL(jvm.java.io.File(str(path)).toURI().toURL())
     loader.loadClass(configuration.PLUGIN)  # a plugin that Spark can't load would fail the job
-    for key, value in configuration.metering(conf, bridge).items():
+    for key, value in configuration.metering(conf, bridge, extras).items():
         builder.config(key, value)

@@ -44,7 +44,7 @@ class Fleet:
         return kind.name if kind else None
 
     def speeds(self) -> dict[str, float]:
-        """Of one slot, by class. Until it is learned, the file's speed for a host over its cores."""
+        """Of one slot, by class. Until learned, the file's speed for a host over its cores."""
         return {
             kind.name: self.learned.get(kind.name, kind.speed / self._cores(kind))
             for kind in self._most_cores

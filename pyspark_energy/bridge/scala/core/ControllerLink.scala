@@ -9,10 +9,22 @@ import com.fasterxml.jackson.databind.node.ObjectNode
 import org.apache.spark.SparkConf
 
 /**
- * Runs the Python controller at the far end of a bounded pipe. Spark never waits for it. When it
- * dies or goes quiet every cap is dropped, and a dead one is started again a few times.
+ * One of the Python controllers. `table` is the type, and the key, of the message that holds its
+ * decisions. `loss` tells the user what its death means.
+ */
+private[energy] case class Role(module: String, table: String, loss: String, event: () => EnergyEvent)
+
+private[energy] object Role {
+  val Capping =
+    Role("pyspark_energy.control", "caps", "every power cap was released", () => new EnergyCaps)
+}
+
+/**
+ * Runs a Python controller at the far end of a bounded pipe. Spark never waits for it. When it
+ * dies or goes quiet its decisions are dropped, and a dead one is started again a few times.
  */
 private[energy] class ControllerLink(
+    role: Role,
     conf: SparkConf,
     settings: Settings,
     record: EnergyEvent => Unit,
@@ -43,11 +55,14 @@ private[energy] class ControllerLink(
     if (!outbox.offer(line)) overflowed = true
   }
 
-  def capsFor(executor: String): String = {
-    val (caps, heardNs) = table
-    val current = !stopping && !overflowed && System.nanoTime() - heardNs < SilenceNs
-    if (current && caps.path(executor).isObject) caps.get(executor).toString else "{}"
+  /** The controller's last table, unless it can no longer be trusted. */
+  def decisions: Option[ObjectNode] = {
+    val (last, heardNs) = table
+    Some(last).filter(_ => !stopping && !overflowed && System.nanoTime() - heardNs < SilenceNs)
   }
+
+  def capsFor(executor: String): String =
+    decisions.map(_.path(executor)).filter(_.isObject).fold("{}")(_.toString)
 
   def stop(): Unit = {
     stopping = true
@@ -62,14 +77,14 @@ private[energy] class ControllerLink(
       val status = runOnce(restarted = starts > 1)
       if (status == BadSettingStatus) return
       if (!stopping) {
-        warn(s"The controller stopped with status $status, so every power cap was released. " +
+        warn(s"The controller stopped with status $status, so ${role.loss}. " +
           s"It needs pyspark-energy installed for ${settings.python} (spark.energy.python).")
       }
     }
   }
 
   private def runOnce(restarted: Boolean): Int = {
-    val child = new ProcessBuilder(settings.python, "-m", "pyspark_energy.control")
+    val child = new ProcessBuilder(settings.python, "-m", role.module)
       .redirectError(ProcessBuilder.Redirect.INHERIT).start()
     process = Some(child)
     if (restarted) outbox.clear()
@@ -84,10 +99,10 @@ private[energy] class ControllerLink(
     child.waitFor()
   }
 
-  private def hear(message: ObjectNode): Unit = (message.path("type").asText, message.get("caps"),
+  private def hear(message: ObjectNode): Unit = (message.path("type").asText, message.get(role.table),
     message.get("event")) match {
-    case ("caps", caps: ObjectNode, _) => table = (caps, System.nanoTime())
-    case ("record", _, event: ObjectNode) => record(new EnergyCaps().of(event))
+    case (role.table, decided: ObjectNode, _) => table = (decided, System.nanoTime())
+    case ("record", _, event: ObjectNode) => record(role.event().of(event))
     case ("warning", _, _) => warn(message.path("message").asText)
     case _ =>
   }

@@ -14,7 +14,7 @@ private[energy] class DriverSide(sc: SparkContext) {
   private val MaxWarnings = 200
   private val GoodbyeWaitMs = 300L
 
-  private val settings = new Settings(sc.conf)
+  val settings = new Settings(sc.conf)
   private val recorder = new Recorder(sc)
   private val executors = new LiveExecutors()
   private val host = sc.conf.get("spark.driver.host")
@@ -22,7 +22,8 @@ private[energy] class DriverSide(sc: SparkContext) {
   private val recordedWarnings = ConcurrentHashMap.newKeySet[(String, String)]()
 
   private val controller = if (settings.cappingMode == "observe") None
-    else Some(new ControllerLink(sc.conf, settings, recorder.add, warn("controller", _)))
+    else Some(linkTo(Role.Capping))
+  private var parts = List.empty[Part]
 
   // In local mode the driver is the executor, and that side of the plugin samples it.
   private val sampler = if (sc.isLocal) None else Some(new Sampler(
@@ -52,12 +53,29 @@ private[energy] class DriverSide(sc: SparkContext) {
     if (!sc.isEventLogEnabled) {
       warn("log", "spark.eventLog.enabled is false, so no energy is recorded. Set it to true.")
     }
-    for (link <- controller) {
-      link.start()
-      sc.listenerBus.addToQueue(new TaskFeed(sc, Queue, link.send), Queue)
-    }
+    controller.foreach(feed)
     sampler.foreach(_.start())
   }
+
+  def linkTo(role: Role): ControllerLink =
+    new ControllerLink(role, sc.conf, settings, recorder.add, warn(role.table, _))
+
+  /** Starts the link's controller, and tells it of every stage and task. */
+  def feed(link: ControllerLink): Unit = {
+    link.start()
+    sc.listenerBus.addToQueue(new TaskFeed(sc, Queue, link.send), Queue)
+  }
+
+  /** `hand` takes the name of each part that has work to do on executors, and its text for them. */
+  def startParts(hand: (String, String) => Unit): Unit =
+    for (name <- Parts.Names if Parts.isOn(sc.conf, name)) Guard(s"start the $name part") {
+      Parts.load(name) match {
+        case Left(why) => warn(name, s"spark.energy.$name.enabled has no effect: $why")
+        case Right(part) =>
+          parts ::= part
+          part.startDriver(sc, this).foreach(hand(name, _))
+      }
+    }
 
   def receive(message: ObjectNode): Unit = synchronized {
     val executor = message.path("executor").asText
@@ -109,6 +127,7 @@ private[energy] class DriverSide(sc: SparkContext) {
     waitFor(GoodbyeWaitMs)(executors.isEmpty)
     waitFor(3 * GoodbyeWaitMs)(executors.samplesCoverTasks)
     controller.foreach(_.stop())
+    parts.foreach(_.stop())
     recorder.stop()
   }
 

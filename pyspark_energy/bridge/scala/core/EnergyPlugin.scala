@@ -1,6 +1,6 @@
 package org.apache.spark.energy
 
-import java.util.{Collections, Map => JMap}
+import java.util.{HashMap, Map => JMap}
 
 import org.apache.spark.{SparkContext, TaskFailedReason}
 import org.apache.spark.api.plugin.{DriverPlugin, ExecutorPlugin, PluginContext, SparkPlugin}
@@ -21,7 +21,10 @@ class EnergyPlugin extends SparkPlugin {
         EnergyPlugin.running = side
         side.foreach(_.start())
       }
-      Collections.singletonMap(EnergyPlugin.DriverIsUp, side.isDefined.toString)
+      val handed = new HashMap[String, String]()
+      handed.put(EnergyPlugin.DriverIsUp, side.isDefined.toString)
+      side.foreach(_.startParts(handed.put(_, _)))
+      handed
     }
 
     override def registerMetrics(appId: String, context: PluginContext): Unit =
@@ -44,13 +47,19 @@ class EnergyPlugin extends SparkPlugin {
   override def executorPlugin(): ExecutorPlugin = new ExecutorPlugin {
     @volatile private var sampler: Option[Sampler] = None
 
-    override def init(context: PluginContext, extra: JMap[String, String]): Unit =
+    override def init(context: PluginContext, extra: JMap[String, String]): Unit = {
       Guard("start metering on this executor") {
         if (extra.get(EnergyPlugin.DriverIsUp) == "true") {
           sampler = Some(Sampler.forExecutor(context))
           sampler.foreach(_.start())
         }
       }
+      for (name <- Parts.Names if extra.containsKey(name)) Guard(s"start the $name part") {
+        Parts.load(name).fold(
+          why => Guard.log.warn(s"spark.energy.$name.enabled has no effect here: $why"),
+          _.startExecutor(extra.get(name)))
+      }
+    }
 
     override def onTaskStart(): Unit = Guard("note a task")(sampler.foreach(_.taskStarted()))
 

@@ -30,3 +30,5 @@ class EnergySamples extends EnergyEvent
 class EnergyWarning extends EnergyEvent
 
 class EnergyCaps extends EnergyEvent
+
+class EnergyPlacement extends EnergyEvent

@@ -34,6 +34,7 @@ private[energy] class TaskFeed(sc: SparkContext, queue: String, send: ObjectNode
     val info = e.stageInfo
     val node = stage("stageStart", info.submissionTime, info).put("name", info.name)
       .put("tasks", info.numTasks).put("barrier", info.rddInfos.exists(_.isBarrier))
+      .put("profile", info.resourceProfileId).put("shape", TaskFeed.shape(info))
     val scopes = node.putArray("scopes")
     info.rddInfos.flatMap(_.scope).foreach(scope => scopes.add(scope.name))
     send(node)
@@ -55,4 +56,12 @@ private[energy] class TaskFeed(sc: SparkContext, queue: String, send: ObjectNode
 
   override def onExecutorRemoved(e: SparkListenerExecutorRemoved): Unit =
     send(message("executorRemoved", e.time).put("executor", e.executorId))
+}
+
+private[spark] object TaskFeed {
+  /** The same each time a stage repeats. Scopes are a set, as lineages grow. */
+  def shape(info: StageInfo): String = {
+    val scopes = info.rddInfos.flatMap(_.scope).map(_.name).toSet
+    s"${info.numTasks}-${(info.name, scopes, info.resourceProfileId).hashCode.toHexString}"
+  }
 }
