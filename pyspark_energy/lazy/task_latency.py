@@ -1,7 +1,8 @@
-"""Remove two fixed delays from a Python task. They outweigh the work of a short one."""
+"""Remove three fixed delays from a Python task. They outweigh the work of a short one."""
 
 from __future__ import annotations
 
+import gc
 import os
 import socket
 import stat
@@ -9,11 +10,14 @@ import sys
 import zipimport
 from contextlib import suppress
 
+_modules_frozen = 0
+
 
 def hurry() -> None:
     """Call this in a Spark worker, before the task reads its input. It changes no result."""
     _acknowledge_input()
     _forget_spark_archives()
+    _freeze_modules()
 
 
 def _acknowledge_input() -> None:
@@ -39,3 +43,15 @@ def _forget_spark_archives() -> None:
     for entry, importer in list(sys.path_importer_cache.items()):
         if isinstance(importer, zipimport.zipimporter) and entry.startswith(home):
             del sys.path_importer_cache[entry]
+
+
+def _freeze_modules() -> None:
+    """After each task the worker collects garbage, which takes 90 ms once numba is imported.
+
+    That collection has just run, so what is left lasts, and later ones may skip it. Doing this
+    only after new imports bounds the cycles that are never collected.
+    """
+    global _modules_frozen
+    if len(sys.modules) != _modules_frozen and os.getenv("SPARK_REUSE_WORKER"):
+        _modules_frozen = len(sys.modules)
+        gc.freeze()
