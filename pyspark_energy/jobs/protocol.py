@@ -85,6 +85,15 @@ def add_device_argument(parser: ArgumentParser) -> None:
     )
 
 
+def add_resident_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-resident",
+        dest="resident",
+        action="store_false",
+        help="read loop-invariant data again in every iteration; the result is the same",
+    )
+
+
 def positive_int(text: str) -> int:
     """An argparse type for sizes and counts."""
     try:

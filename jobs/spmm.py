@@ -1,0 +1,6 @@
+"""spark-submit jobs/spmm.py --input PATH --right PATH --output PATH"""
+
+from pyspark_energy.jobs import launch
+
+if __name__ == "__main__":
+    launch("spmm")

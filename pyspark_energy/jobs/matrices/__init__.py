@@ -1,0 +1,1 @@
+"""What the `spmm` and `bmm` jobs share: files, generators and flags."""

@@ -1,0 +1,1 @@
+"""The parts of `udfs.kmeans`. Only `params` and `saving` import PySpark."""

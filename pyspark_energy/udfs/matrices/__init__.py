@@ -1,0 +1,1 @@
+"""The parts of `udfs.matmul`: block rows of A against resident column panels of B."""

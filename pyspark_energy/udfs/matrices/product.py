@@ -1,0 +1,106 @@
+"""ParSpMM and blocked multiplication: each iteration takes one block row of A to all of B.
+
+The thesis gives a task one block of B and adds up partial products in a second stage. Here a task
+holds a whole column of blocks, so its part of the product is final and nothing is shuffled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pyspark_energy.lazy.devices import check_device
+from pyspark_energy.lazy.resident import ResidentPartitions
+from pyspark_energy.lazy.resident_chunk import Chunk
+from pyspark_energy.lazy.resident_frames import is_classic
+from pyspark_energy.model.errors import EnergyError
+from pyspark_energy.udfs.matrices import blocks
+from pyspark_energy.udfs.matrices.blocks import Matrix
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+def matmul(
+    spark: SparkSession,
+    a: Any,
+    b: Any,
+    *,
+    block_rows: int | None = None,
+    block_cols: int | None = None,
+    device: str = "auto",
+    resident: bool = True,
+) -> Matrix:
+    """`a @ b` in doubles, for NumPy or SciPy matrices. It is a CSR array if both are sparse.
+
+    An iteration takes `block_rows` rows of `a`, and a task keeps `block_cols` columns of `b`.
+    By default both are chosen to bound memory and to even out the work.
+    """
+    return blocks.stacked(list(product_rows(spark, a, b, block_rows, block_cols, device, resident)))
+
+
+def product_rows(
+    spark: SparkSession,
+    a: Any,
+    b: Any,
+    block_rows: int | None,
+    block_cols: int | None,
+    device: str,
+    resident: bool,
+) -> Iterator[Matrix]:
+    """The product's block rows in order, so that it needn't fit in memory."""
+    a, b = blocks.as_matrix(a, "A"), blocks.as_matrix(b, "B")
+    _check(spark, a, b, block_rows, block_cols)
+    check_device(device)
+    context = spark.sparkContext
+    panels = [
+        context.broadcast(panel)
+        for panel in blocks.column_panels(b, block_cols, context.defaultParallelism)
+    ]
+    source = context.parallelize(range(len(panels)), len(panels))
+    try:
+        with ResidentPartitions(spark, source, partial(_load, panels), resident=resident) as kept:
+            if resident:
+                # Spark keeps the first pass's result and reruns its work for a lost partition.
+                kept.run(_nothing)
+            for block in blocks.block_rows(a, b, block_rows):
+                left = context.broadcast(block)
+                try:
+                    yield blocks.side_by_side(kept.run(partial(_multiply, left, device)))
+                finally:
+                    left.destroy()
+    finally:
+        for panel in panels:
+            panel.destroy()
+
+
+def _check(spark: SparkSession, a: Matrix, b: Matrix, *block_shape: int | None) -> None:
+    if not is_classic(spark):
+        raise EnergyError("Matrix products need a SparkContext. Run them without Spark Connect.")
+    if a.shape[1] != b.shape[0]:
+        raise EnergyError(
+            f"A is {a.shape[0]} x {a.shape[1]} and B is {b.shape[0]} x {b.shape[1]}. "
+            "B must have as many rows as A has columns."
+        )
+    if any(size is not None and size < 1 for size in block_shape):
+        raise EnergyError("block_rows and block_cols must be 1 or more, or None.")
+
+
+def _read(broadcast: Any) -> Matrix:
+    """The value, of which `broadcast.value` would leave a private copy in every worker."""
+    path = broadcast._path
+    return broadcast.value if path is None else broadcast.load_from_path(path)
+
+
+def _load(panels: list[Any], _: int, numbers: Iterator[int]) -> list[Matrix]:
+    return [_read(panels[number]) for number in numbers]
+
+
+def _nothing(_: int, chunks: Iterable[Chunk]) -> None:
+    return None
+
+
+def _multiply(left: Any, device: str, _: int, chunks: Iterable[Chunk]) -> Matrix:
+    (panel,) = chunks
+    return blocks.multiply_block(_read(left), panel, device)

@@ -1,0 +1,63 @@
+"""The k-means kernels and resident device copies, against plain NumPy."""
+
+import os
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from pyspark_energy.lazy.gpus import simulated, using
+from pyspark_energy.lazy.resident_chunk import Chunk
+from pyspark_energy.lazy.resident_store import Store
+from pyspark_energy.udfs.clustering.nearest import Nearest
+from pyspark_energy.udfs.clustering.points import Points
+from tests.support.clusters import assert_assigned
+from tests.support.commands import wait_until
+
+ROWS = 260 if simulated() else 20_001
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_kernels_match_the_reference(gpu, form, weighted):
+    random = np.random.default_rng(1)
+    matrix = random.normal(size=(ROWS, 5)) * (random.random((ROWS, 5)) < 0.6)
+    weights = random.random(ROWS if weighted else 0)
+    centers = random.normal(size=(3, 5))[[0, 1, 1, 2]]
+    found = Nearest(centers, "gpu").assign(Chunk(Points(form(matrix), weights)), with_sums=True)
+    assert_assigned(found, matrix, weights, centers)
+
+
+def test_sparse_points_may_all_be_zero(gpu):
+    centers = np.array([[3.0, 0], [1, 1]])
+    found = Nearest(centers, "gpu").assign(Chunk(Points(sparse.csr_array((2, 2)))))
+    assert (found.labels.tolist(), found.distances.tolist()) == ([1, 1], [2, 2])
+
+
+def test_sums_are_the_same_in_every_run(real_gpu):
+    matrix = np.random.default_rng(2).random((300_000, 34))
+    nearest, chunk = Nearest(matrix[:40], "gpu"), Chunk(Points(matrix))
+    assert np.array_equal(nearest.assign(chunk, True).sums, nearest.assign(chunk, True).sums)
+
+
+def test_only_a_resident_chunk_stays_on_the_device(gpu):
+    with using(gpu):
+        for resident in (True, False):
+            chunk = Chunk(None, resident)
+            copies = [chunk.on_gpu(gpu, lambda _: object()) for _ in range(2)]
+            assert (copies[0] is copies[1]) == resident
+
+
+def test_device_memory_comes_back_when_the_partition_goes(real_gpu, tmp_path):
+    from numba import cuda
+
+    def free_bytes():
+        with using(real_gpu):
+            return cuda.current_context().get_memory_info().free
+
+    store = Store(tmp_path / "kept", 2**30, os.getpid())
+    list(store.keep("points", [Points(np.ones((1_000_000, 32)))]))
+    Nearest(np.ones((2, 32)), "gpu").assign(store.fetch("points")[0])
+    while_kept = free_bytes()
+    store.remove("points")
+    assert wait_until(lambda: free_bytes() - while_kept > 200e6, seconds=20)
