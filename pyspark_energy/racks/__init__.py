@@ -1,0 +1,1 @@
+"""Augmentation racks: placement, planning which hosts to suspend, and suspending them."""

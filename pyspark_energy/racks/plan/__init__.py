@@ -1,0 +1,1 @@
+"""Which big hosts to suspend, and what that saves and costs."""
