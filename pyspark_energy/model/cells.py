@@ -5,11 +5,12 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 
 _MISSING = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nil"}
-_SPACERS = str.maketrans({"−": "-", "–": "-", **dict.fromkeys(" \u00a0\u202f\u2009'’", " ")})
+_SPACERS = str.maketrans({"−": "-", "–": "-", **dict.fromkeys("'’", " ")})
 _FORMS = {
     mark: re.compile(
         rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group} ]\d{{2,3}})*[{group} ]\d{{3}})"
@@ -33,7 +34,13 @@ def is_missing(cell: str) -> bool:
 
 
 def _number(cell: str, decimal_mark: str, unit: str = "") -> float | None:
-    text = cell.translate(_SPACERS).casefold().removesuffix(unit.casefold()).strip()
+    text = (
+        unicodedata.normalize("NFKC", cell)
+        .translate(_SPACERS)
+        .casefold()
+        .removesuffix(unit.casefold())
+        .strip()
+    )
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").strip()
     if not _FORMS[decimal_mark].fullmatch(text):

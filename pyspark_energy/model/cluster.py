@@ -139,7 +139,7 @@ def _host_class(name: str, table: Any, path: Path) -> HostClass:
 
 def read_cluster(path: str | os.PathLike[str]) -> Cluster:
     try:
-        document = tomllib.loads(read_text(path))
+        document = tomllib.loads(read_text(path).replace("\u00a0", " "))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise EnergyError(f"{path} is not valid TOML: {error}") from None
     version = document.get("format", 1)

@@ -27,6 +27,8 @@ from pyspark_energy.model.text_files import read_text
 
 _SEPARATORS = ",;\t| "
 _HEADER_WITHIN_ROWS = 50
+_SUMS = {"total", "totals", "grandtotal", "sum", "average"}
+_UNIT = re.compile(r"[(\[].*[)\]]|.*/[kM]Wh|%|[kmM]?(W|Wh|J|s|g)|UTC", re.IGNORECASE)
 _BRACKETED_UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]\s*$")
 
 
@@ -112,6 +114,11 @@ def read_table(
                 rows.append(row)
     except csv.Error as error:
         raise EnergyError(f"{path} is not valid CSV ({error}); check its quotes") from None
+    # A spreadsheet's row of units below the headings, and its sums at the foot, are not data.
+    while rows and _key(rows[-1][0]) in _SUMS:
+        del rows[-1], lines[-1]
+    if rows and all(not cell or _UNIT.fullmatch(cell) for cell in rows[0]):
+        del rows[0], lines[0]
     if not rows:
         raise EnergyError(f"{path} has no rows below its headings")
     return Table(
@@ -136,7 +143,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _is_note(row: Sequence[str], header: Sequence[str]) -> bool:
-    return row[0].startswith("#") and (len(row) != len(header) or not any(row[1:]))
+    return row[0].startswith(("#", "```")) and (len(row) != len(header) or not any(row[1:]))
 
 
 def _places(header: Sequence[str], spellings: Mapping[str, Sequence[str]]) -> dict[str, int]:

@@ -25,18 +25,19 @@ def _grid(intensity: float | Path | None, region: str | None) -> grid.GridIntens
         if intensity is not None:
             raise EnergyError("both a region and an intensity were given; give one of them")
         return grid.region_intensity(region)
-    if isinstance(intensity, (str, os.PathLike)):
-        try:
-            intensity = float(os.fspath(intensity))
-        except ValueError:
-            if not os.path.exists(os.path.expanduser(intensity)):
-                raise EnergyError(
-                    f"the intensity {os.fspath(intensity)!r} is neither a number, such as 350, nor "
-                    "a CSV file that exists; a place goes in --region"
-                ) from None
-            return grid.read_intensity(intensity)
-    grams = _number("intensity", intensity)
-    return None if grams is None else grid.constant_intensity(grams)
+    if not isinstance(intensity, (str, os.PathLike)):
+        grams = _number("intensity", intensity)
+        return None if grams is None else grid.constant_intensity(grams)
+    text = os.fspath(intensity)
+    try:
+        return grid.constant_intensity(float(text))
+    except ValueError:
+        if os.path.exists(os.path.expanduser(text)):
+            return grid.read_intensity(text)
+    raise EnergyError(
+        f"the intensity {text!r} is neither a number, such as 350, nor a CSV file that exists; "
+        "a place goes in --region"
+    )
 
 
 def rates_from(

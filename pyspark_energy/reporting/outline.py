@@ -7,9 +7,17 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pyspark_energy.accounting.records import JOULES_PER_KWH, Advice, Application, Energy, Report
+from pyspark_energy.accounting.records import (
+    JOULES_PER_KWH,
+    Advice,
+    Application,
+    Energy,
+    Figure,
+    Report,
+)
 from pyspark_energy.reporting import rows as flat
 from pyspark_energy.reporting.rows import Row
 from pyspark_energy.reporting.wording import (
@@ -61,6 +69,9 @@ class Listing:
     rest: str
     total: Energy
     unit: Unit
+    mass: Unit | None
+    """None where no row has CO2e."""
+    most_cost: float | None
 
 
 @dataclass(frozen=True)
@@ -100,18 +111,18 @@ def title(report: Report, app: Application | None) -> tuple[str, str]:
 
 def headlines(report: Report, energy: Energy) -> list[Headline]:
     figure, unit = flat.as_figure(energy), Unit.of_energy(energy.total_j)
+    source = source_label(energy.source, energy.emulated)
 
     def headline(name: str, amount: float, unit: Unit) -> Headline:
         span = range_of(figure, amount, unit)
-        note = source_label(energy.source, energy.emulated)
-        return Headline(name, unit(amount), f"{note}, 80% range {span}" if span else note)
+        return Headline(name, unit(amount), f"{source}, 80% range {span}" if span else source)
 
     lines = [headline("Energy", energy.total_j, unit)]
     if energy.cost is not None:
         lines.append(headline("Cost", energy.cost, Unit(one_line(report.currency or "", 12), 1)))
     if energy.co2e_g is not None:
         lines.append(headline("CO2e", energy.co2e_g, Unit.of_mass(energy.co2e_g)))
-    idle_note = f"{unit(energy.idle_j)} idle, {unit(energy.tasks_j)} in tasks"
+    idle_note = f"{source}, {unit(energy.idle_j)} idle and {unit(energy.tasks_j)} in tasks"
     return [*lines, Headline("Idle", percent(energy.idle_j, energy.total_j), idle_note)]
 
 
@@ -156,6 +167,12 @@ def _line(report: Report, row: Row) -> Line:
     )
 
 
+def _unit(total: Energy, figures: Sequence[Figure]) -> Unit:
+    """The total's unit, unless every figure would be a sliver of one."""
+    unit, largest = Unit.of_energy(total.total_j), max((f.joules for f in figures), default=0)
+    return unit if largest >= 0.1 * unit.size else Unit.of_energy(largest)
+
+
 def listing(report: Report, app: Application | None, level: str, top: int) -> Listing:
     """The `top` rows of a level, in one application or over all of them."""
     if app and level in APPLICATION_LEVELS:
@@ -163,7 +180,8 @@ def listing(report: Report, app: Application | None, level: str, top: int) -> Li
     else:
         rows = flat.report_rows(report, level)
     total = (app or report).energy
-    unit = Unit.of_energy(total.total_j)
+    figures = [row.figure for row in rows]
+    grams = [figure.co2e_g for figure in figures if figure.co2e_g is not None]
     rest = ""
     used = sum(row.figure.joules > 0 for row in rows)
     if used and len(rows) - used > _MOST_EMPTY_ROWS:
@@ -184,7 +202,9 @@ def listing(report: Report, app: Application | None, level: str, top: int) -> Li
         lines=[_line(report, row) for row in rows[:top]],
         rest=rest,
         total=total,
-        unit=unit,
+        unit=_unit(total, figures),
+        mass=Unit.of_mass(max(grams)) if grams else None,
+        most_cost=max((f.cost for f in figures if f.cost is not None), default=None),
     )
 
 
@@ -214,7 +234,7 @@ def tips(report: Report, app: Application | None, top: int) -> tuple[list[Tip], 
     """The advice that saves most, and how many pieces are left out."""
     pairs = [(app, advice) for advice in app.advice] if app else report.ranked_advice()
     pairs.sort(key=lambda pair: -pair[1].joules)
-    unit = Unit.of_energy((app or report).energy.total_j)
+    unit = _unit((app or report).energy, [advice for _, advice in pairs])
     return [_tip(*pair, unit) for pair in pairs[:top]], max(len(pairs) - top, 0)
 
 

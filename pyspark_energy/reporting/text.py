@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from rich.cells import cell_len, set_cell_size
 from pyspark_energy.accounting.records import Application, Report
 from pyspark_energy.reporting import caps, outline
 from pyspark_energy.reporting.outline import Listing
-from pyspark_energy.reporting.wording import Unit, bare_range, money, one_line, percent
+from pyspark_energy.reporting.wording import bare_range, money, one_line, percent
 
 TOP_ROWS = 10
 _GAP = "  "
@@ -40,7 +41,8 @@ class _Column:
 
 
 def _without_domain(hosts: list[str]) -> list[str]:
-    short = [host.partition(".")[0] if host[0].isalpha() else host for host in hosts]
+    """A machine that has several names lists them with commas."""
+    short = [re.sub(r"(^|, )([A-Za-z][^.,]*)\.[^,]*", r"\1\2", host) for host in hosts]
     return short if len(set(short)) == len(set(hosts)) else hosts
 
 
@@ -65,11 +67,10 @@ def _columns(report: Report, table: Listing) -> Iterator[_Column]:
     yield _Column(unit.name, [unit.bare(figure.joules) for figure in figures], right=True)
     shares = [percent(figure.joules, total.total_j) for figure in figures]
     yield _Column("Share", shares, right=True, optional=True)
-    if total.cost is not None:
-        costs = [money(figure.cost, total.cost) for figure in figures]
+    if table.most_cost is not None:
+        costs = [money(figure.cost, table.most_cost) for figure in figures]
         yield _Column(one_line(report.currency or "Cost", 8), costs, right=True)
-    if any(figure.co2e_g is not None for figure in figures):
-        mass = Unit.of_mass(total.co2e_g or max(figure.co2e_g or 0 for figure in figures))
+    if mass := table.mass:
         grams = ["-" if figure.co2e_g is None else mass.bare(figure.co2e_g) for figure in figures]
         yield _Column(f"{mass.name} CO2e", grams, right=True)
     ranges = any(figure.high_j > figure.low_j for figure in figures)

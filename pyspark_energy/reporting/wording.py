@@ -89,10 +89,11 @@ def bare_range(figure: Figure, unit: Unit, joint: str = "-") -> str:
     return high if high.startswith("<") else f"{low}{joint}{high}"
 
 
-def money(cost: float | None, total: float) -> str:
+def money(cost: float | None, largest: float) -> str:
+    """A cost in a column, with the decimals that suit the column's largest."""
     if cost is None:
         return "-"
-    return f"{cost:,.2f}" if total >= 10 else brief(cost) if total >= 0.1 else number(cost)
+    return f"{cost:,.2f}" if largest >= 10 else brief(cost) if largest >= 0.1 else number(cost)
 
 
 def percent(part: float, whole: float) -> str:

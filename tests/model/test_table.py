@@ -24,6 +24,8 @@ def table(tmp_path, data):
         CLEAN.replace("\n", "\r\n") + "\r\n\r\n",
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("watts\n", "watts\n,[W]\n") + "Total,1241.75\n",
+        CLEAN.replace("7.25", "７．２５").replace("1234", "1\u202f234"),
         "sep=;\nhost;watts\nnœud;1.234,5\nb;7,25\n;\n",
         'Rack 4, March\n\n Power (W) ,HOST,note\n"1,234.5",nœud,x\n,,\n# moved\n7.25 ,b\n',
         "host,watts,\nnœud,1 234.5,\nhost,watts,\nb,725e-2,\n",

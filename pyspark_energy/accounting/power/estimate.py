@@ -66,4 +66,5 @@ def estimate_power(
     share = _checked("load", load, 0, 1)
     share = 0.5 if share is None else share
     curve = server_curve(server)
-    return PowerEstimate(*(float(at(share)) for at in (curve.watts, curve.low, curve.high)))
+    watts, low, high = (float(at(share)) for at in (curve.watts, curve.low, curve.high))
+    return PowerEstimate(watts, low, high)

@@ -26,8 +26,8 @@ _GB_PER_THREAD = 4
 
 _TUNED = Assumption(
     "power model",
-    "Watts are estimated from SPECpower_ssj2008 results. Those servers are tuned, so real ones "
-    "tend to draw more.",
+    "Watts are estimated from SPECpower_ssj2008 results. Those servers are tuned: others draw "
+    "more, and cloud hosts can draw twice as much.",
     "Run the agent where it can read RAPL, or pass --power-profile (see fit-power).",
 )
 

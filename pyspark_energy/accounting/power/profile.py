@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -17,6 +16,7 @@ from pyspark_energy.model.text_files import read_text
 
 FORMAT = 1
 
+_Load = Annotated[float, msgspec.Meta(ge=0, le=1)]
 _Watts = Annotated[
     list[Annotated[float, msgspec.Meta(ge=0, le=1e6)]],
     msgspec.Meta(min_length=len(LOADS), max_length=len(LOADS)),
@@ -26,9 +26,9 @@ _Watts = Annotated[
 class _Stored(msgspec.Struct, kw_only=True):
     format: int
     readings: int
-    least_load: float
-    most_load: float
-    threads: Annotated[float, msgspec.Meta(gt=0)] | None
+    least_load: _Load
+    most_load: _Load
+    threads: Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None
     watts: _Watts
     low_watts: _Watts
     high_watts: _Watts
@@ -72,7 +72,7 @@ def read_profile(path: str | os.PathLike[str]) -> Profile:
             )
         stored = msgspec.convert(document, _Stored)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise EnergyError(f"{Path(path)} is not a power profile ({error}); {remake}") from None
+        raise EnergyError(f"{path} is not a power profile ({error}); {remake}") from None
     rows = np.array([stored.low_watts, stored.watts, stored.high_watts])
     if (np.diff(rows, axis=0) < 0).any() or (np.diff(rows, axis=1) < 0).any():
         raise EnergyError(f"{path} has watts that fall with load or leave their range; {remake}")

@@ -213,5 +213,7 @@ def _with_gpus(
     count = max(facts.gpus, instance.gpus if instance else 0) if kind.gpus is None else kind.gpus
     if not count > 0:
         return power
-    curve, assumed = _gpu_curve(kind, kind.gpu or facts.gpu_model or (instance and instance.gpu))
+    curve, assumed = _gpu_curve(
+        kind, kind.gpu or facts.gpu_model or (instance.gpu if instance else None)
+    )
     return replace(power, gpus=count, gpu_curve=curve, assumptions=(*power.assumptions, assumed))
