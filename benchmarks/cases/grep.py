@@ -15,7 +15,7 @@ def prepare(spark, folder, scale):
     return str(path)
 
 
-def _case(name, pattern, method, target):
+def _case(name, pattern, method, target, repeats=None):
     def ours(spark, path):
         return grep.count(spark, path, pattern)
 
@@ -23,12 +23,15 @@ def _case(name, pattern, method, target):
         return spark.read.text(path).where(getattr(F.col("value"), method)(pattern)).count()
 
     title = f"grep 600 MB for `{pattern}`"
-    return Case(name, title, prepare, ours, [Baseline(f"`{method}`", theirs, target)])
+    return Case(
+        name, title, prepare, ours, [Baseline(f"`{method}`", theirs, target, repeats=repeats)]
+    )
 
 
 CASES = [
     _case("grep-literal", "the", "contains", 3),
-    # The first has fixed text to look for before RE2 runs. In the second RE2 reads every line.
-    _case("grep-regex", "[A-Z][a-z]+ of [a-z]+", "rlike", 6),
-    _case("grep-classes", r"[A-Z][a-z]+\s[0-9]{4}", "rlike", 6),
+    _case("grep-regex", "[A-Z][a-z]+ of [a-z]+", "rlike", 6, repeats=3),
+    _case("grep-classes", r"[A-Z][a-z]+\s[0-9]{4}", "rlike", 6, repeats=3),
+    # Nothing here rules a line out beforehand, so RE2 reads them all.
+    _case("grep-any-case", "(?i)the [a-z]+ of", "rlike", 6, repeats=3),
 ]

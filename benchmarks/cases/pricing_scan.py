@@ -86,7 +86,10 @@ CASES = [
         "Price 12M options from Parquet",
         prepare,
         ours,
-        [Baseline("pandas UDF with SciPy", with_scipy, 10), Baseline("Spark SQL", with_sql, 1.5)],
+        [
+            Baseline("pandas UDF with SciPy", with_scipy, 10, repeats=3),
+            Baseline("Spark SQL", with_sql, 1.5),
+        ],
         same,
     )
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,11 +50,11 @@ class ByteRows:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def containing(self, needle: bytes) -> np.ndarray:
-        """Whether each row holds `needle`."""
+    def containing(self, needle: bytes, up_to: bytes | None = None) -> np.ndarray:
+        """Whether each row holds `needle` or, byte for byte, anything from it to `up_to`."""
         if not needle:
             return np.ones(len(self), np.bool_)
-        return _containing(self.data, self.offsets, self.gap, np.frombuffer(needle, np.uint8))
+        return _containing(self.data, self.offsets, self.gap, *_search(needle, up_to or needle))
 
     def strings(self, chosen: np.ndarray | None = None) -> pa.Array:
         """All rows, or those at the given indices, with U+FFFD in place of invalid UTF-8."""
@@ -67,21 +68,35 @@ class ByteRows:
             return pa.array([row.decode(errors="replace") for row in raw.to_pylist()], pa.string())
 
 
+@lru_cache(maxsize=64)
+def _search(low: bytes, high: bytes) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
+    """Each byte's least value and its span, and the three places that rule out the most."""
+    lows = np.frombuffer(low, np.uint8)
+    spans = np.frombuffer(high, np.uint8) - lows
+    apart = (0, len(low) // 2, len(low) - 1)
+    places = sorted(range(len(low)), key=lambda place: (spans[place], place not in apart))
+    return lows, spans, tuple((places * 3)[:3])
+
+
 @intrinsic
-def _equal_lanes(_context: Any, data: Any, start: Any, byte: Any) -> Any:
-    """Bit `i` says whether `data[start + i] == byte`. LLVM picks the CPU's vector instructions."""
+def _lanes_within(_context: Any, data: Any, start: Any, low: Any, span: Any) -> Any:
+    """Bit `i` says whether `low <= data[start + i] <= low + span`, by the CPU's vector unit."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), _LANES)
         array = context.make_array(signature.args[0])(context, builder, args[0])
         address = builder.bitcast(builder.gep(array.data, [args[1]]), vector.as_pointer())
-        first = builder.insert_element(ir.Constant(vector, None), args[2], ir.IntType(32)(0))
-        every = ir.Constant(ir.VectorType(ir.IntType(32), _LANES), None)
-        wanted = builder.shuffle_vector(first, first, every)
-        equal = builder.icmp_unsigned("==", builder.load(address, align=1), wanted)
-        return builder.bitcast(equal, ir.IntType(_LANES))
 
-    return types.uint64(data, types.int64, types.uint8), generate
+        def in_every_lane(byte: Any) -> Any:
+            first = builder.insert_element(ir.Constant(vector, None), byte, ir.IntType(32)(0))
+            zeros = ir.Constant(ir.VectorType(ir.IntType(32), _LANES), None)
+            return builder.shuffle_vector(first, first, zeros)
+
+        above = builder.sub(builder.load(address, align=1), in_every_lane(args[2]))
+        within = builder.icmp_unsigned("<=", above, in_every_lane(args[3]))
+        return builder.bitcast(within, ir.IntType(_LANES))
+
+    return types.uint64(data, types.int64, types.uint8, types.uint8), generate
 
 
 @intrinsic
@@ -104,7 +119,7 @@ def _line_offsets(data: np.ndarray) -> np.ndarray:
     whole = len(data) - len(data) % _LANES
     count = _LANES + 1
     for start in range(0, whole, _LANES):
-        bits = _equal_lanes(data, start, _NEWLINE)
+        bits = _lanes_within(data, start, _NEWLINE, 0)
         while bits:
             bits &= bits - np.uint64(1)
             count += 1
@@ -112,7 +127,7 @@ def _line_offsets(data: np.ndarray) -> np.ndarray:
     offsets[0] = 0
     count = 1
     for start in range(0, whole, _LANES):
-        bits = _equal_lanes(data, start, _NEWLINE)
+        bits = _lanes_within(data, start, _NEWLINE, 0)
         while bits:
             offsets[count] = start + np.int64(trailing_zeros(bits)) + 1
             bits &= bits - np.uint64(1)
@@ -125,9 +140,16 @@ def _line_offsets(data: np.ndarray) -> np.ndarray:
 
 
 @cached_njit()
-def _containing(data: np.ndarray, offsets: np.ndarray, gap: int, needle: np.ndarray) -> np.ndarray:
-    rows, last = len(offsets) - 1, len(needle) - 1
-    middle = last // 2
+def _containing(
+    data: np.ndarray,
+    offsets: np.ndarray,
+    gap: int,
+    lows: np.ndarray,
+    spans: np.ndarray,
+    probes: tuple[int, ...],
+) -> np.ndarray:
+    rows, last = len(offsets) - 1, len(lows) - 1
+    a, b, c = probes
     found = np.empty(rows, np.bool_)
     for row in range(rows):
         start, stop = offsets[row], offsets[row + 1] - gap - last
@@ -136,9 +158,9 @@ def _containing(data: np.ndarray, offsets: np.ndarray, gap: int, needle: np.ndar
             # Only places where three of the needle's bytes are right get compared in full.
             if start + last + _LANES <= len(data):
                 bits = (
-                    _equal_lanes(data, start, needle[0])
-                    & _equal_lanes(data, start + middle, needle[middle])
-                    & _equal_lanes(data, start + last, needle[last])
+                    _lanes_within(data, start + a, lows[a], spans[a])
+                    & _lanes_within(data, start + b, lows[b], spans[b])
+                    & _lanes_within(data, start + c, lows[c], spans[c])
                 )
             else:
                 bits = ~np.uint64(0)
@@ -148,7 +170,7 @@ def _containing(data: np.ndarray, offsets: np.ndarray, gap: int, needle: np.ndar
                     break
                 bits &= bits - np.uint64(1)
                 same = 0
-                while same <= last and data[at + same] == needle[same]:
+                while same <= last and np.uint8(data[at + same] - lows[same]) <= spans[same]:
                     same += 1
                 hit = same > last
             start += _LANES

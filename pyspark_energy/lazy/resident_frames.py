@@ -14,7 +14,7 @@ from pyspark_energy.lazy.scanning import parquet_reader
 from pyspark_energy.lazy.scanning.batches import FILE, PLACE_FIELDS, ROW
 from pyspark_energy.lazy.scanning.direct import plan_direct
 from pyspark_energy.lazy.scanning.files import CannotServe
-from pyspark_energy.lazy.scanning.source import _arrow_schema as arrow_schema
+from pyspark_energy.lazy.scanning.source import arrow_schema
 from pyspark_energy.model.errors import EnergyError
 
 if TYPE_CHECKING:

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from pyspark_energy.lazy.byte_rows import ByteRows
     from pyspark_energy.lazy.gpus import Gpu
 
-_REPLACEMENT = "\ufffd"
 _CROSS_CHECKED_ROWS = 2000
 
 
@@ -35,10 +34,8 @@ class Matcher:
         self._regex = "(?i)" * ignore_case + (escape(pattern) if fixed else pattern)
         _check_syntax(pattern, self._regex)
         analysis = analyse(self._regex)
-        # Invalid bytes match U+FFFD only once they are decoded.
-        searchable = not any(_REPLACEMENT in needle for needle in analysis.needles)
-        self._needles = [needle.encode() for needle in analysis.needles] if searchable else []
-        self._literal = analysis.literal if searchable else None
+        self._literal = analysis.literal
+        self._needles = [tuple(map(bytes, zip(*one, strict=True))) for one in analysis.needles]
         self._for_cudf = analysis.cudf
         self._cudf_checked = False
         self._device = check_device(device)
@@ -58,7 +55,7 @@ class Matcher:
         if not self._needles:
             return self._matching(rows.strings())
         # Looking for bytes that every match has is far cheaper than decoding and matching.
-        found = reduce(np.logical_or, map(rows.containing, self._needles))
+        found = reduce(np.logical_or, (rows.containing(*needle) for needle in self._needles))
         candidates = np.flatnonzero(found)
         found[candidates] = self._matching(rows.strings(candidates))
         return found

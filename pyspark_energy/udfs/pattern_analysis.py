@@ -9,9 +9,12 @@ from __future__ import annotations
 import re
 import string
 from dataclasses import dataclass, replace
-from itertools import groupby
+from math import prod
 
 _MOST_NEEDLES = 6
+_MOST_COPIES = 8
+_REPLACEMENT = "\ufffd"
+_BYTE_SHARES = {ord(" "): 0.15, **dict.fromkeys(string.ascii_lowercase.encode(), 0.03)}
 _CUDF_MOST_REPEATS = 999
 _SPECIAL = frozenset("[\\^$.|?*+(){}")
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
@@ -20,14 +23,23 @@ _SHORTHANDS = {"d": "0-9", "w": "0-9A-Za-z_", "s": "\t\n\f\r "}
 _QUANTIFIER = re.compile(r"([*+?]|\{(0|[1-9][0-9]*)(?:,(0|[1-9][0-9]*)?)?\})\??")
 
 
+Shape = tuple[tuple[int, int], ...]
+"""Consecutive bytes, each given by the least and the greatest value that it may have."""
+
+
 @dataclass(frozen=True)
 class Analysis:
     literal: str | None = None
     """The one string that it matches, if it is no more than that."""
-    needles: tuple[str, ...] = ()
+    needles: tuple[Shape, ...] = ()
     """Every match contains one of these. Empty if there is no such short list."""
     cudf: str | None = None
     """The same pattern for cuDF, if the two engines are sure to agree on it."""
+    head: Shape = ()
+    tail: Shape = ()
+    """How every match starts and ends."""
+    rigid: bool = False
+    """Whether `head`, like `tail`, is the whole of every match."""
     may_be_empty: bool = False
     repeats: bool = False
 
@@ -50,9 +62,33 @@ def analyse(pattern: str) -> Analysis:
     return replace(whole, cudf=None) if whole.may_be_empty else whole
 
 
+def _rigid(shape: Shape, cudf: str | None) -> Analysis:
+    needles = (shape,) if shape else ()
+    return Analysis(None, needles, cudf, shape, shape, rigid=True, may_be_empty=not shape)
+
+
 def _text(literal: str) -> Analysis:
     cudf = None if "\0" in literal else escape(literal)
-    return Analysis(literal, (literal,) if literal else (), cudf, may_be_empty=not literal)
+    if _REPLACEMENT in literal:
+        return Analysis(cudf=cudf)  # It stands for invalid bytes as well as for itself.
+    return replace(_rigid(tuple((byte, byte) for byte in literal.encode()), cudf), literal=literal)
+
+
+def _one_of(members: str, extremes: str, negated: bool) -> Analysis:
+    """A character class. `extremes` holds its least and its greatest character."""
+    cudf = None if "\0" in members else f"[{'^' * negated}{members}]"
+    if negated or not extremes.isascii():
+        return Analysis(cudf=cudf)
+    return _rigid(((ord(min(extremes)), ord(max(extremes))),), cudf)
+
+
+def _chance(needles: tuple[Shape, ...]) -> float:
+    """Roughly how likely one of them is at any place in prose or logs."""
+
+    def of_byte(low: int, high: int) -> float:
+        return min(1.0, sum(_BYTE_SHARES.get(byte, 0.003) for byte in range(low, high + 1)))
+
+    return sum(prod(of_byte(*one) for one in needle) for needle in needles) if needles else 1.0
 
 
 def _joined(parts: list[Analysis], separator: str) -> str | None:
@@ -61,20 +97,24 @@ def _joined(parts: list[Analysis], separator: str) -> str | None:
 
 
 def _sequence(parts: list[Analysis]) -> Analysis:
-    merged: list[Analysis] = []
-    for is_literal, run in groupby(parts, lambda part: part.literal is not None):
-        alike = list(run)
-        merged += [_text("".join(part.literal or "" for part in alike))] if is_literal else alike
-    if len(merged) < 2:
-        return merged[0] if merged else _text("")
+    if len(parts) == 1:
+        return parts[0]
+    if all(part.literal is not None for part in parts):
+        return _text("".join(part.literal or "" for part in parts))
+    runs: list[Shape] = [()]
+    for part in parts:
+        runs[-1] += part.head
+        if not part.rigid:
+            runs.append(part.tail)
+    choices = [(), *((run,) for run in runs if run), *(part.needles for part in parts)]
     return Analysis(
-        needles=max(
-            (part.needles for part in merged),
-            key=lambda needles: (min(map(len, needles), default=0), -len(needles)),
-        ),
-        cudf=_joined(merged, ""),
-        may_be_empty=all(part.may_be_empty for part in merged),
-        repeats=any(part.repeats for part in merged),
+        needles=min(choices, key=_chance),
+        cudf=_joined(parts, ""),
+        head=runs[0],
+        tail=runs[-1],
+        rigid=len(runs) == 1,
+        may_be_empty=all(part.may_be_empty for part in parts),
+        repeats=any(part.repeats for part in parts),
     )
 
 
@@ -97,9 +137,14 @@ def _repeated(atom: Analysis, quantifier: re.Match[str]) -> Analysis:
     portable = atom.cudf and not atom.may_be_empty and not atom.repeats
     if low and (symbol in ("{0}", "{0,0}") or int(high or low) > _CUDF_MOST_REPEATS):
         portable = False
+    copies = min(least, _MOST_COPIES if atom.rigid else 1)
+    head, tail = atom.head * copies, atom.tail * copies
     # Whether a quantifier is lazy changes where a match ends, never whether there is one.
     return Analysis(
-        needles=atom.needles if least else (),
+        needles=(head,) if head and atom.rigid else atom.needles if least else (),
+        head=head,
+        tail=tail,
+        rigid=atom.rigid and symbol == f"{{{copies}}}",
         cudf=f"(?:{atom.cudf}){symbol}" if portable else None,
         may_be_empty=atom.may_be_empty or not least,
         repeats=True,
@@ -137,10 +182,10 @@ class _Reader:
         parts: list[Analysis] = []
         while not self._branch_ends():
             if self._skips("^"):
-                atom = Analysis(cudf="\\A" if outermost and not parts else None, may_be_empty=True)
+                atom = _rigid((), "\\A" if outermost and not parts else None)
             elif self._skips("$"):
                 last = outermost and self._branch_ends()
-                atom = Analysis(cudf="\\Z" if last else None, may_be_empty=True)
+                atom = _rigid((), "\\Z" if last else None)
             else:
                 atom = self._atom()
             if quantifier := _QUANTIFIER.match(self._pattern, self._at):
@@ -151,12 +196,11 @@ class _Reader:
 
     def _atom(self) -> Analysis:
         if self._skips("\\b") or self._skips("\\B"):
-            return Analysis(may_be_empty=True)
+            return _rigid((), None)
         for letter, members in _SHORTHANDS.items():
-            if self._skips(f"\\{letter}"):
-                return Analysis(cudf=f"[{members}]")
-            if self._skips(f"\\{letter.upper()}"):
-                return Analysis(cudf=f"[^{members}]")
+            negated = self._skips(f"\\{letter.upper()}")
+            if negated or self._skips(f"\\{letter}"):
+                return _one_of(members, members.replace("-", ""), negated)
         if self._skips("."):
             return Analysis(cudf="[^\n]")
         if self._skips("["):
@@ -178,16 +222,18 @@ class _Reader:
         return _CONTROLS.get(letter, letter)
 
     def _character_class(self) -> Analysis:
-        negation = "^" if self._skips("^") else ""
-        members = ""
+        negated = self._skips("^")
+        members = extremes = ""
         while not members or not self._skips("]"):
             if self._sees("[:"):
                 raise _BeyondCore
             if shorthand := next((one for one in _SHORTHANDS if self._skips(f"\\{one}")), None):
                 members += _SHORTHANDS[shorthand]
+                extremes += _SHORTHANDS[shorthand].replace("-", "")
                 continue
             ends = [self._character()]
             if not self._sees("-]") and self._skips("-"):
                 ends.append(self._character())
             members += "-".join(f"\\{end}" if end in "\\^-]" else end for end in ends)
-        return Analysis(cudf=None if "\0" in members else f"[{negation}{members}]")
+            extremes += "".join(ends)
+        return _one_of(members, extremes, negated)

@@ -94,9 +94,13 @@ def test_a_malformed_line_deep_in_a_file_is_named_before_the_wrong_count(spark, 
     assert f"{path}, line 2503: expected 9 fields but found 2" in str(error.value)
 
 
-def test_a_file_that_was_cut_short_is_refused(spark, tmp_path):
-    (tmp_path / "in.txt").write_text("3\n" + PARSEC_LINE * 2)
-    with pytest.raises(EnergyError, match="declares 3 options but holds 2"):
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("3\n" + PARSEC_LINE * 2, "declares 3 options but holds 2"), ("", "empty")],
+)
+def test_a_file_that_was_cut_short_is_refused(spark, tmp_path, text, message):
+    (tmp_path / "in.txt").write_text(text)
+    with pytest.raises(EnergyError, match=message):
         price(spark, tmp_path / "in.txt")
 
 

@@ -44,9 +44,10 @@ def test_a_point_is_a_thousands_separator_where_the_comma_is_decimal():
     assert row["price"] == pytest.approx(1000 * CALL)
 
 
-def test_ids_that_are_not_plain_numbers_stay_text():
-    rows = priced(f"id,{HEADER}007,42,40,0.1,0.2,0.5,C\n8,42,40,0.1,0.2,0.5,C\n")
-    assert [row["option_id"] for row in rows] == ["007", "8"]
+@pytest.mark.parametrize(("first", "ids"), [("007", ["007", "8"]), ("7.0", [7, 8])])
+def test_ids_are_numbers_only_if_that_loses_nothing(first, ids):
+    rows = priced(f"id,{HEADER}{first},42,40,0.1,0.2,0.5,C\n8,42,40,0.1,0.2,0.5,C\n")
+    assert [row["option_id"] for row in rows] == ids
 
 
 @pytest.mark.parametrize(

@@ -85,15 +85,17 @@ def test_a_literal_is_found_at_any_place_in_rows_of_any_length(rows, needle):
 @pytest.mark.parametrize(
     ("pattern", "needles"),
     [
-        ("[A-Z][a-z]+ of [a-z]+", (" of ",)),
-        (r"(ERROR|FATAL)\s\d+", ("ERROR", "FATAL")),
-        ("colou?r", ("colo",)),
-        ("abc|.", ()),
-        ("(?i)the", ()),
+        ("[A-Z][a-z]+ of [a-z]+", [(b"a of a", b"z of z")]),
+        (r"(ERROR|FATAL).*\d", [(b"ERROR", b"ERROR"), (b"FATAL", b"FATAL")]),
+        (r"^\d{2}:\d{2,}x?", [(b"00:00", b"99:99")]),
+        ("colou?r", [(b"colo", b"colo")]),
+        ("abc|.", []),
+        ("(?i)the", []),
     ],
 )
-def test_fixed_text_in_a_pattern_is_found(pattern, needles):
-    assert analyse(pattern).needles == needles
+def test_the_bytes_that_every_match_has_are_found(pattern, needles):
+    found = analyse(pattern).needles
+    assert [tuple(map(bytes, zip(*one, strict=True))) for one in found] == needles
 
 
 @pytest.mark.parametrize(

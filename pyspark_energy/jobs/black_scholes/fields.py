@@ -88,7 +88,7 @@ def read_calls(values: pa.Array, field: str) -> pa.Array:
 def diagnose(option: Mapping[str, Any]) -> str:
     """Why this option has no price."""
     for name, value in option.items():
-        if value is None:
+        if value is None or value == "":
             return f"{name} is missing"
         if name in NUMBERS and not math.isfinite(value):
             return f"{name} is {value}"

@@ -88,10 +88,12 @@ def _has_whole_ids(files: dict[str, _TextFile]) -> bool:
     return all(file.layout.whole_ids for file in files.values())
 
 
-def price_text(source: Scan, pricer: Pricer) -> DataFrame:
+def price_text(source: Scan, where: str, pricer: Pricer) -> DataFrame:
     rows = source.map_blocks(_survey, _SURVEY_SCHEMA).collect()
     surveys = sorted(_Survey(*row) for row in rows)
     files = _lay_out(surveys)
+    if not files:
+        raise EnergyError(f"{where} is empty. Check the path, and whatever was to write it.")
     id_type = pa.int64() if _has_whole_ids(files) else pa.string()
     line_numbers = Numbering.within_files((one.file, one.start, one.lines) for one in surveys)
     record_numbers = Numbering.within_files((one.file, one.start, one.records) for one in surveys)

@@ -11,7 +11,7 @@ from pyspark_energy.jobs.black_scholes import fields
 from pyspark_energy.model.errors import EnergyError
 
 _SEPARATORS = ";\t|, "
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -123,9 +124,9 @@ def _fill(row: dict[str, Any], cells: list[str], layout: Layout, types: dict[str
 
 
 def _whole_id(cell: str) -> int:
-    digits = cell.removeprefix("-")
-    if digits.isdecimal() and len(digits) < 20 and abs(int(cell)) < 2**63:
-        return int(cell)
+    whole = re.fullmatch(r"(-?[0-9]{1,19})(\.0)?", cell)
+    if whole and abs(int(whole[1])) < 2**63:
+        return int(whole[1])
     raise ValueError(f"{fields.ID} is {cell[:40]!r}, but the first ones are whole numbers")
 
 

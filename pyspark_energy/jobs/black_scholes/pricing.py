@@ -51,18 +51,19 @@ def price(
         frame, format = load_parquet_or_text(spark, path)
     else:
         frame = load(spark, path, format)
+    where = ", ".join(path_names(path))
     if format == "parquet":
-        return _price_parquet(frame, path, pricer, filesystem)
+        return _price_parquet(frame, where, pricer, filesystem)
     with plain_errors():
-        return price_text(Scan(frame, "text", [LINE], places=False, filesystem=filesystem), pricer)
+        source = Scan(frame, "text", [LINE], places=False, filesystem=filesystem)
+        return price_text(source, where, pricer)
 
 
 def _price_parquet(
-    frame: DataFrame, path: Paths, pricer: Pricer, filesystem: fs.FileSystem | None
+    frame: DataFrame, where: str, pricer: Pricer, filesystem: fs.FileSystem | None
 ) -> DataFrame:
     from pyspark.sql.types import NumericType
 
-    where = ", ".join(path_names(path))
     places = fields.place_fields(where, frame.columns)
     stored = {name: frame.schema[place] for name, place in places.items()}
     if fields.ID not in stored:

@@ -65,7 +65,7 @@ class Scan:
 
         self._frame, self._format, self._places = frame, format, places
         fields = _choose(frame.schema, columns)
-        self._columns = _arrow_schema(fields)
+        self._columns = arrow_schema(fields)
         self._given = pa.schema([*self._columns, *(PLACE_FIELDS if places else ())])
         if places:
             if {FILE, ROW} & set(self._columns.names):
@@ -168,7 +168,7 @@ def _choose(schema: StructType, columns: Sequence[str] | None) -> list[Any]:
     return chosen
 
 
-def _arrow_schema(fields: list[Any]) -> pa.Schema:
+def arrow_schema(fields: list[Any]) -> pa.Schema:
     from pyspark.sql.pandas.types import to_arrow_type
 
     zone = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_type).parameters else {}
