@@ -5,16 +5,16 @@ from __future__ import annotations
 import ctypes
 import fcntl
 import os
-import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import IO, Any
+from typing import IO
 
 from pyspark_energy.hardware.nvml import open_boards
 from pyspark_energy.lazy.private_dir import private_dir
+from pyspark_energy.lazy.task import task_context, task_setting
 from pyspark_energy.model.errors import EnergyError
 
 WORKERS_SETTING = "spark.energy.gpu.workers"
@@ -50,7 +50,7 @@ def gpu_may_exist() -> bool:
 def assigned_gpu() -> Gpu:
     """The task's `gpu` resource or, without one, a visible device. Call it in tasks only."""
     uuids = _visible_uuids()
-    task = _task_context()
+    task = task_context()
     resource = (task.resources() or {}).get("gpu") if task else None
     if resource and resource.addresses:
         ordinal = ordinal_of(resource.addresses[0], os.getenv("CUDA_VISIBLE_DEVICES"), uuids)
@@ -97,7 +97,7 @@ def take_seat(gpu: Gpu) -> bool:
 
 @contextmanager
 def using(gpu: Gpu) -> Iterator[Gpu]:
-    """Wait for a turn on `gpu`, and make it current for numba and, if imported, CuPy.
+    """Wait for a turn on `gpu`, and make it this thread's device in numba, CuPy and cuDF.
 
     Hold a turn for one piece of work and never across a `yield` to Spark: one task can run
     several Python workers, which would then wait for each other.
@@ -106,10 +106,11 @@ def using(gpu: Gpu) -> Iterator[Gpu]:
 
     while (turn := _try_lock(gpu, "turn")) is None:
         time.sleep(_POLL_SECONDS)
-    with turn, ExitStack() as stack:
-        stack.enter_context(cuda.gpus[gpu.ordinal])
-        if not simulated() and sys.modules.get("cupy"):
-            stack.enter_context(sys.modules["cupy"].cuda.Device(gpu.ordinal))
+    with turn:
+        # The context stays current afterwards, so that arrays on it can be freed at any time.
+        current = cuda.gpus.current
+        if current is None or int(current.id) != gpu.ordinal:
+            cuda.select_device(gpu.ordinal)
         yield gpu
 
 
@@ -130,16 +131,10 @@ def _try_lock(gpu: Gpu, kind: str) -> IO[bytes] | None:
 
 
 def _workers_per_gpu() -> int:
-    task = _task_context()
-    text = (task.getLocalProperty(WORKERS_SETTING) if task else None) or str(DEFAULT_WORKERS)
+    text = task_setting(WORKERS_SETTING) or str(DEFAULT_WORKERS)
     if not text.strip().isdecimal() or int(text) < 1:
         raise EnergyError(f"{WORKERS_SETTING} is {text!r}. Set it to a whole number from 1 up.")
     return int(text)
-
-
-def _task_context() -> Any:
-    module = sys.modules.get("pyspark.taskcontext")
-    return module.TaskContext.get() if module else None
 
 
 @cache

@@ -8,11 +8,14 @@ this module goes round the conversion.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 from inspect import GEN_CREATED, getgeneratorlocals, getgeneratorstate
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from pyspark_energy.lazy.task_latency import hurry
 
 Transform = Callable[[Iterator[pa.RecordBatch]], Iterator[pa.Array]]
 
@@ -24,12 +27,14 @@ def iterator_udf(transform: Transform, return_type: Any, name: str) -> Any:
     for each row, in order but cut anywhere. `return_type` is a `DataType`, or a DDL string if a
     session is active.
     """
-    from pyspark.sql import functions
+    functions: Any = import_module("pyspark.sql.functions")
 
     def over_arrow(batches: Any) -> Any:
+        hurry()
         yield from transform(_batch(_arguments(batch)) for batch in batches)
 
     def over_pandas(batches: Any) -> Any:
+        hurry()
         for result in transform(_arrow_batches(batches)):
             yield _to_pandas(result)
 
@@ -66,8 +71,7 @@ def _unconverted(batches: Any) -> Iterator[Any] | None:
     in its place. Otherwise, as when the input comes from a nested UDF, the answer is None.
     """
     try:
-        from pyspark.sql.pandas import serializers
-
+        serializers: Any = import_module("pyspark.sql.pandas.serializers")
         _, (pick, generator) = batches.__reduce__()
         converting = serializers.ArrowStreamPandasSerializer.load_stream.__code__
         if generator.gi_code is not converting or getgeneratorstate(generator) != GEN_CREATED:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-import logging
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -16,10 +16,11 @@ from pyspark_energy.lazy.devices import check_device
 from pyspark_energy.lazy.iterator_udf import iterator_udf
 from pyspark_energy.lazy.kernel import Kernel, name_of
 from pyspark_energy.lazy.spark_types import arrow_type, spark_type
+from pyspark_energy.lazy.task import task_setting
 from pyspark_energy.lazy.timings import Timings
 from pyspark_energy.model.errors import EnergyError
 
-log = logging.getLogger(__name__)
+LOG_TIMINGS = "spark.energy.udf.logTimings"
 
 
 def lazy_udf(
@@ -114,8 +115,8 @@ class LazyUDF:
         """Where its time has gone in the finished tasks of the session that last used it."""
         if self._in_session.total is None and self._in_session.udfs:
             raise EnergyError(
-                "Spark Connect cannot bring timings back. Each task logs its own to the "
-                f"executor's standard error if `{log.name}` logs at level INFO there."
+                f"Spark Connect cannot bring timings back. Set {LOG_TIMINGS} to true, and each "
+                "task will write its own to the executor's standard error."
             )
         return self._in_session.total.value if self._in_session.total else Timings()
 
@@ -206,7 +207,8 @@ def _run_task(
 ) -> Iterator[pa.Array]:
     timings = Timings()
     yield from kernel.map(batches, timings=timings, **vars(options))
-    log.info("%s: %s", kernel.name, timings)
+    if (task_setting(LOG_TIMINGS) or "").lower() == "true":
+        print(f"pyspark-energy: {kernel.name}: {timings}", file=sys.stderr, flush=True)
     if total is not None:
         total.add(timings)
 

@@ -51,6 +51,7 @@ _TAIL = (
 # Fused multiply-add only, so that NaN and infinity keep their meaning.
 _FUSED = ("contract",)
 _OPTIONS: dict[str, Any] = {"fastmath": set(_FUSED), "error_model": "numpy"}
+_intrinsic: Any = intrinsic
 _inlined = numba.njit(forceinline=True, **_OPTIONS)
 
 
@@ -77,7 +78,7 @@ def black_scholes(
     return 0.0 if price < 0 else price
 
 
-@intrinsic
+@_intrinsic
 def _sqrt(typing_context: Any, x: Any) -> Any:
     """The instruction. `math.sqrt` calls the C library, which may set errno."""
 
@@ -88,7 +89,7 @@ def _sqrt(typing_context: Any, x: Any) -> Any:
     return numba.float64(numba.float64), generate
 
 
-@intrinsic
+@_intrinsic
 def _polynomial(typing_context: Any, coefficients: Any, x: Any) -> Any:
     """Estrin's scheme, written out: its products overlap, and no inner loop prevents SIMD."""
 

@@ -25,6 +25,7 @@ spark = (
     .getOrCreate()
 )
 assert "connect" in type(spark).__module__
+spark.conf.set("spark.energy.udf.logTimings", "true")
 df = spark.range(3, 4, 1, 1)
 text = frame_udf("string", ["n"])(lambda frame: frame["n"].astype(str))
 row = df.select(split("id"), black_scholes(42, 40, 0.1, 0.2, 0.5, True), text("id")).first()
@@ -85,13 +86,14 @@ def output_of(script, folder, *arguments, **environment):
         text=True,
     )
     assert done.returncode == 0, done.stderr[-4000:]
-    return done.stdout
+    return done
 
 
 @pytest.mark.skipif(not find_spec("grpc"), reason="needs pyspark[connect]")
 def test_over_spark_connect(tmp_path):
     printed = output_of(OVER_CONNECT, tmp_path, SPARK_TESTING="1")  # It picks a free port.
-    assert "Spark Connect cannot bring timings back" in printed
+    assert "Spark Connect cannot bring timings back" in printed.stdout
+    assert "pyspark-energy: split: Spark " in printed.stderr
 
 
 def test_runs_on_the_gpu_that_spark_assigned(tmp_path):
@@ -100,4 +102,4 @@ def test_runs_on_the_gpu_that_spark_assigned(tmp_path):
     discovery.write_text("""#!/bin/sh\necho '{"name": "gpu", "addresses": ["3"]}'\n""")
     discovery.chmod(0o755)
     printed = output_of(ON_GPU_EXECUTORS, tmp_path, discovery, SPARK_SCALA_VERSION="2.13")
-    assert printed.splitlines()[-3:] == ["[0, 1, 4]", "0 3", "3 0 2"]
+    assert printed.stdout.splitlines()[-3:] == ["[0, 1, 4]", "0 3", "3 0 2"]
