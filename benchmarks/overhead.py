@@ -59,7 +59,8 @@ def _bridge_cpu_seconds(spark: SparkSession) -> float:
     for thread in Path(f"/proc/{jvm.pid}/task").iterdir():
         if (thread / "comm").read_text().startswith("energy-"):
             total += int((thread / "schedstat").read_text().split()[0]) / 1e9
-    agents = (child for child in jvm.children() if "agent.private" in " ".join(child.cmdline()))
+    alive = (child for child in jvm.children() if child.status() != psutil.STATUS_ZOMBIE)
+    agents = (child for child in alive if "agent.private" in " ".join(child.cmdline()))
     return total + sum(sum(agent.cpu_times()[:2]) for agent in agents)
 
 

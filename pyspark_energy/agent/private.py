@@ -3,7 +3,7 @@
 `private read ROOT` reads the meters itself, for hosts with no agent. It never caps.
 `private relay SOCKET` stands in for the Unix sockets that Java lacks before version 16.
 
-The bridge's jar carries this code, so executors need Python 3.8 but not this package.
+The bridge's jar carries this code, so executors need Python 3.9 but not this package.
 """
 
 from __future__ import annotations

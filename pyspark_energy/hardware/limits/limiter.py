@@ -6,12 +6,11 @@ import errno
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Dict  # noqa: UP035 (evaluated on executors with Python 3.8)
 
 from pyspark_energy.hardware import sysfs
 from pyspark_energy.hardware.meter import Unreadable
 
-State = Dict[str, int]  # noqa: UP006
+State = dict[str, int]
 """Everything that a limiter may change, as it was found."""
 
 

@@ -41,8 +41,12 @@ private[energy] object Proc {
 
   /** Busy and total milliseconds over all CPUs. Time stolen by a hypervisor is not busy. */
   def hostTime(): Option[(Long, Long)] = {
-    val ticks = text("/proc/stat", 1).takeWhile(_ != '\n').split(" ").filter(_.nonEmpty)
-      .slice(1, 9).map(_.toLong * TickMs)
-    if (ticks.length < 8) None else Some((ticks.sum - ticks(3) - ticks(4) - ticks(7), ticks.sum))
+    val words = new java.util.StringTokenizer(text("/proc/stat", 1))
+    if (!words.hasMoreTokens || words.nextToken() != "cpu") None else {
+      def next(): Long = words.nextToken().toLong * TickMs
+      val (user, nice, system, idle, iowait) = (next(), next(), next(), next(), next())
+      val busy = user + nice + system + next() + next() // interrupts, hard and soft
+      Some((busy, busy + idle + iowait + next()))
+    }
   }
 }

@@ -4,10 +4,15 @@ import java.lang.management.ManagementFactory
 
 import scala.collection.mutable
 
-/** CPU time of this JVM and its descendants. Spark's task metrics leave out Python's. */
+/**
+ * CPU time of this JVM and its descendants. Spark's task metrics leave out Python's.
+ *
+ * This runs too seldom to be compiled, so it does as little as it can in Scala's collections.
+ */
 private[energy] class ProcessTree {
-  private var members = Map.empty[Int, Proc.Stat]
+  private val members = new java.util.HashMap[Integer, Proc.Stat]()
   private var listed = new java.util.HashSet[String]()
+  private var newestPid = ""
   private val gainedByPid = mutable.Map.empty[Int, Long]
   private var others = 0L
   private var jvm = 0L
@@ -33,46 +38,81 @@ private[energy] class ProcessTree {
     gains
   }
 
+  /** Reads the known descendants only. */
+  def glance(): Unit = members.replaceAll { (pid, before) =>
+    if (pid == Proc.ownPid) before else Proc.stat(pid) match {
+      case Some(now) if now.startTick == before.startTick =>
+        gain(pid, now.ownMs - before.ownMs)
+        before.copy(ownMs = now.ownMs)
+      case _ => before
+    }
+  }
+
   /** `apart` are processes that meter themselves, like the executors of a local cluster. */
   def update(apart: Set[Int]): Unit = {
-    val now = current(apart - Proc.ownPid)
+    admitNewcomers()
+    if (apart.size > 1) apart.filter(_ != Proc.ownPid).foreach(expel)
     var reaped = 0L
-    for ((pid, stat) <- now) {
-      val before = members.get(pid).filter(_.startTick == stat.startTick)
-      val gained = stat.ownMs - before.fold(0L)(_.ownMs)
-      reaped += stat.reapedMs - before.fold(0L)(_.reapedMs)
-      if (pid != Proc.ownPid && gained > 0) {
-        others += gained
-        gainedByPid(pid) = gainedByPid.getOrElse(pid, 0L) + gained
+    var departed = 0L
+    val each = members.entrySet.iterator
+    while (each.hasNext) {
+      val member = each.next()
+      val before = member.getValue
+      Proc.stat(member.getKey) match {
+        case Some(now) if now.startTick == before.startTick =>
+          if (member.getKey == Proc.ownPid) jvm = now.ownMs
+          else gain(member.getKey, now.ownMs - before.ownMs)
+          reaped += now.reapedMs - before.reapedMs
+          member.setValue(now)
+        case _ =>
+          departed += before.ownMs + before.reapedMs
+          each.remove()
       }
     }
     // A reaped child's whole life reappears in its parent; only the part not yet seen is new.
-    val seen = members.collect { case (pid, s) if !now.contains(pid) => s.ownMs + s.reapedMs }.sum
-    if (!hadApart) others += math.max(0L, reaped - seen)
-    members = now
-    jvm = math.max(jvm, now.get(Proc.ownPid).fold(jvmMsWithoutProc)(_.ownMs))
+    if (!hadApart) others += math.max(0L, reaped - departed)
+    if (members.isEmpty) jvm = jvmMsWithoutProc
     for (pid <- pythonDriver; stat <- Proc.stat(pid)) {
       pythonDriverMs = math.max(pythonDriverMs, stat.ownMs)
     }
   }
 
-  /** Reads only known members and processes that are new since the last call. */
-  private def current(apart: Set[Int]): Map[Int, Proc.Stat] = {
-    val candidates = mutable.Set(Proc.ownPid) ++= members.keys
-    val present = new java.util.HashSet[String]()
-    for (name <- Proc.names("/proc") if Character.isDigit(name.charAt(0))) {
-      present.add(name)
-      if (!listed.contains(name)) candidates += name.toInt
-    }
-    listed = present
-    val stats = candidates.iterator.flatMap(pid => Proc.stat(pid).map(pid -> _).iterator).toMap
-    def inTree(pid: Int, depth: Int): Boolean = pid == Proc.ownPid ||
-      depth < 64 && stats.get(pid).exists { stat =>
-        val descends = inTree(stat.parent, depth + 1)
-        if (descends && apart(pid)) hadApart = true
-        descends && !apart(pid)
+  private def gain(pid: Int, ms: Long): Unit = if (ms > 0) {
+    others += ms
+    gainedByPid(pid) = gainedByPid.getOrElse(pid, 0L) + ms
+  }
+
+  /** Lists /proc only if the kernel has handed out a process id since the last time. */
+  private def admitNewcomers(): Unit = {
+    val load = Proc.text("/proc/loadavg")
+    val newest = load.substring(load.lastIndexOf(' ') + 1)
+    // Sandboxes such as gVisor always give 0 here.
+    if (newest != newestPid || newest.length < 2) {
+      newestPid = newest
+      val present = new java.util.HashSet[String](java.util.Arrays.asList(Proc.names("/proc"): _*))
+      val fresh = new java.util.HashSet[String](present)
+      fresh.removeAll(listed)
+      listed = present
+      var waiting = List.empty[(Int, Proc.Stat)]
+      fresh.forEach { name =>
+        if (Character.isDigit(name.charAt(0))) {
+          for (stat <- Proc.stat(name.toInt)) waiting ::= (name.toInt, stat)
+        }
       }
-    stats.filter { case (pid, _) => inTree(pid, 0) }
+      while (waiting.nonEmpty) {
+        val (ours, rest) = waiting.partition { case (pid, stat) =>
+          pid == Proc.ownPid || members.containsKey(stat.parent)
+        }
+        for ((pid, stat) <- ours) members.put(pid, stat.copy(ownMs = 0, reapedMs = 0))
+        waiting = if (ours.isEmpty) Nil else rest
+      }
+    }
+  }
+
+  private def expel(pid: Int): Unit = if (members.remove(pid) != null) {
+    hadApart = true
+    new java.util.HashMap[Integer, Proc.Stat](members)
+      .forEach((child, stat) => if (stat.parent == pid) expel(child))
   }
 
   private def jvmMsWithoutProc: Long = ManagementFactory.getOperatingSystemMXBean match {

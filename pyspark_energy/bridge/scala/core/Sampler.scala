@@ -30,6 +30,7 @@ private[energy] class Sampler(
     else Some(new CapPoller(subject.executor, askDriver, () => LockSupport.unpark(thread)))
   private var warned = Set.empty[String]
   private var served = Map.empty[Int, (Int, Int)]
+  private var neighbours = Map.empty[Int, Int]
   private var heldCaps = Json.obj()
   private var lastAskedMs = 0L
 
@@ -83,7 +84,8 @@ private[energy] class Sampler(
     send(facts)
     // A Python worker that exits, as after a failure, takes its CPU time with it: nobody waits
     // for it. So workers are looked at between samples too.
-    val glanceMs = if (conf.getBoolean("spark.python.worker.reuse", true)) 200L else 50L
+    val reused = conf.getBoolean("spark.python.worker.reuse", true)
+    val glanceMs = if (reused) 250L else 50L
     var glancedMs = clockMs()
     var regularDueMs = clockMs()
     var extraAllowedMs = clockMs() - ExtraBurst * settings.intervalMs / ExtrasPerInterval
@@ -104,7 +106,7 @@ private[energy] class Sampler(
         Guard("renew the power caps")(keepLease(now))
         val watching = !tasks.isEmpty && tree.hasDescendants
         if (watching && now - math.max(glancedMs, lastAskedMs) >= glanceMs) {
-          Guard("look at the Python workers")(tree.update(Set.empty))
+          Guard("look at the Python workers")(if (reused) tree.glance() else tree.update(Set.empty))
           glancedMs = now
         }
         val restMs = math.min(regularDueMs, extraDueMs) - now
@@ -121,7 +123,8 @@ private[energy] class Sampler(
   private def askAgent(): Option[ObjectNode] = {
     heldCaps = caps.filterNot(_ => stopping).fold(Json.obj())(_.wanted)
     lastAskedMs = clockMs()
-    tree.update(tenants.current().keySet)
+    neighbours = tenants.current()
+    tree.update(neighbours.keySet)
     val request = Json.obj().put("cpuMs", tree.totalMs).put("tenant", subject.cores > 0)
       .put("limits", settings.cappingMode != "observe")
     request.replace("caps", heldCaps)
@@ -137,7 +140,6 @@ private[energy] class Sampler(
 
   private def sample(): ObjectNode = {
     val meter = askAgent()
-    val neighbours = tenants.current()
     // Waiting for a slow agent made the CPU figures stale.
     if (clockMs() - lastAskedMs > StaleAfterMs) tree.update(neighbours.keySet)
     val node = Json.message("sample").put("executor", subject.executor)

@@ -20,13 +20,15 @@ private[energy] class Tenants(cores: Int) {
     new File(Folder, s"$Prefix$namespace.${Proc.ownPid}.${stat.startTick}.$cores")
   }
 
+  private val ownName = own.fold("")(_.getName)
+
   def join(): Unit = try own.foreach(_.createNewFile()) catch { case _: IOException => }
 
   def leave(): Unit = own.foreach(_.delete())
 
   /** Cores by process id, this process included. Clears away what killed executors left. */
   def current(): Map[Int, Int] =
-    Proc.names(Folder).filter(_.startsWith(Prefix)).flatMap {
+    Proc.names(Folder).filter(name => name.startsWith(Prefix) && name != ownName).flatMap {
       case name @ Name(`namespace`, pid, startTick, held) =>
         val alive = Proc.stat(pid.toInt).exists(_.startTick == startTick.toLong)
         if (!alive) new File(Folder, name).delete()
