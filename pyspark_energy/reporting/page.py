@@ -8,7 +8,6 @@ from importlib.resources import files
 
 import jinja2
 
-from pyspark_energy import __version__
 from pyspark_energy.accounting.records import Application, Report
 from pyspark_energy.reporting import caps, charts, outline, wording
 from pyspark_energy.reporting.outline import Listing
@@ -54,7 +53,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(caps=caps, outline=outline, wording=wording, version=__version__)
+    environment.globals.update(caps=caps, outline=outline, wording=wording)
     return environment
 
 
