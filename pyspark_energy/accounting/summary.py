@@ -60,7 +60,7 @@ def summarise(
         applications=applications,
         users=_groups((app.user, app.energy) for app in applications),
         queues=_groups((app.queue, app.energy) for app in applications),
-        tags=_groups((tag, app.energy) for app in applications for tag in [*app.tags] or [None]),
+        tags=_groups((tag, app.energy) for app in applications for tag in app.tags or (None,)),
         hosts=_groups((host.name, host) for host in hosts),
         unmeasured_hosts=sorted({host.name for host in hosts if host.source != "measured"}),
         assumptions=list(dict.fromkeys(assumptions)),

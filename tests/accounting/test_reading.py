@@ -113,6 +113,9 @@ BAD = {
     "bad.lz4": (b"LZ4Block\x25" + b"\x7f" * 99, "lz4 data is corrupt"),
     "tool.lz4": (b"\x04\x22\x4d\x18....", "decompress it first"),
     "joined": (TEXT + TEXT, "more than one application"),
+    "seconds": (TEXT.replace("1750000020000", "1750000020"), "span over 10 years"),
+    "retyped": (TEXT.replace('"Executor ID":"1"', '"Executor ID":1'), "from line 4 on"),
+    "blank": (TEXT + "\n" * 10_001, "blank lines in a row"),
     "junk": (TEXT + "junk\n" * 1001, "over 1000 lines"),
     "deep": (TEXT + LINES[0][:-2] + ',"x":' + "[" * 10**6 + "\n", "nested deeper"),
     "newer": (Log().add(ENERGY + "EnergySamples", {"format": 2, "samples": 0}).text(), "upgrade"),
@@ -176,7 +179,7 @@ def test_a_log_cut_anywhere_gives_a_report(tmp_path_factory, size):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@given(st.data(), st.sampled_from([None, -1, 0, 10**30, 2**42, 1.5, "x", [], {}]))
+@given(st.data(), st.sampled_from([None, -1, 0, 10**30, 1.5, "x", [], {}]))
 def test_a_wrong_value_in_any_field_is_survived(tmp_path_factory, data, value):
     log = small_log()
     fields = data.draw(st.sampled_from(log.events[3:]))

@@ -25,8 +25,10 @@ from pyspark_energy.accounting.eventlog.times import settle_times
 from pyspark_energy.model.errors import EnergyError
 
 MAX_BAD_LINES = 1000
+MAX_BLANK_LINES = 10_000
 
 _LINES_BEFORE_FIRST_EVENT = 10
+_MOST_YEARS = 10
 _EVENT_NAME = re.compile(rb'\s{0,16}\{\s{0,16}"Event"\s{0,16}:\s{0,16}"([^"]{1,200})"')
 _PREFIX_BYTES = len(b'{"Event":"SparkListenerTaskEnd"')
 _BAD_LINE = (ValueError, OverflowError, struct.error)
@@ -52,7 +54,7 @@ class _Reader:
         self.replay = Replay(log)
         self.handlers = self.replay.handlers()
         self.any_event = False
-        self.bad_lines = 0
+        self.bad_lines = self.blank_lines = 0
         self.first_bad = ""
 
     def read(self, lines: Iterator[bytes], part: str) -> None:
@@ -66,6 +68,7 @@ class _Reader:
             if shortcut := shortcuts.get(line[:_PREFIX_BYTES]):
                 try:
                     shortcut[1](shortcut[0](line))
+                    self.blank_lines = 0
                     continue
                 except (*_BAD_LINE, RecursionError):
                     pass
@@ -83,13 +86,16 @@ class _Reader:
         elif line.strip(b" \t\r\n\x00\x1a"):
             name = _decode(line, Named).event
         else:
+            self.blank_lines += 1
+            if self.blank_lines > MAX_BLANK_LINES:
+                raise EnergyError(f"it has over {MAX_BLANK_LINES:,} blank lines in a row")
             return
         if name in self.handlers:
             if name.startswith(ENERGY_EVENTS):
                 _decode(line, Versioned).check()
             record, handle = self.handlers[name]
             handle(_decode(line, record))
-        self.any_event = True
+        self.any_event, self.blank_lines = True, 0
 
     def _note_bad(self, place: str) -> None:
         self.bad_lines += 1
@@ -125,6 +131,8 @@ def read_history(log: LogFiles, first: IO[bytes] | None = None) -> History:
         if (log.size or reader.bad_lines) and not log.paths[-1].endswith(".inprogress"):
             raise EnergyError(_NOT_A_LOG)
         raise EnergyError("it is empty: Spark has not written any event to it yet")
+    if reader.bad_lines and not history.executors:
+        raise EnergyError(f"its events are not as Spark writes them, from {reader.first_bad} on")
     if reader.bad_lines:
         flaws.append(
             f"Lines that are not valid events were left out: {reader.bad_lines}, "
@@ -139,4 +147,6 @@ def read_history(log: LogFiles, first: IO[bytes] | None = None) -> History:
     history.intact = not flaws
     history.warnings += flaws
     settle_times(history)
+    if history.last_ms - history.first_ms > _MOST_YEARS * 365 * 86_400_000:
+        raise EnergyError(f"its times span over {_MOST_YEARS} years, so some of them are wrong")
     return history
