@@ -16,7 +16,13 @@ from pyspark_energy.accounting.eventlog.read import read_history
 from pyspark_energy.accounting.power import PowerModel
 from pyspark_energy.accounting.rates import Rates
 from pyspark_energy.accounting.records import Application, Assumption, Report, Skipped
-from pyspark_energy.accounting.stored import HEAD_BYTES, is_stored_report, load_report, repriced
+from pyspark_energy.accounting.stored import (
+    HEAD_BYTES,
+    is_stored_report,
+    load_report,
+    repriced,
+    with_model_warning,
+)
 from pyspark_energy.accounting.summary import summarise, without_repeats
 from pyspark_energy.model.errors import EnergyError
 
@@ -123,6 +129,8 @@ def read_report(
     whole = _Outcome()
     for place in sorted(outcomes):
         whole.add(outcomes[place])
+    if reading.model != PowerModel():
+        whole.stored = [with_model_warning(report) for report in whole.stored]
     return _combine(whole, rates)
 
 

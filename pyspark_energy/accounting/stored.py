@@ -34,6 +34,13 @@ def load_report(data: bytes) -> Report:
     return Report.from_dict(stored)
 
 
+def with_model_warning(report: Report) -> Report:
+    """Say that what the user told of the hardware can't change a stored report's joules."""
+    warning = "This is a saved report, so its joules are unchanged: new hardware needs the log."
+    applications = [replace(app, warnings=[*app.warnings, warning]) for app in report.applications]
+    return replace(report, applications=applications)
+
+
 def repriced(app: Application, rates: Rates) -> Application:
     """At new rates. A stored report has no finer times, so its rows share one mean intensity."""
     watts = np.add(app.power.tasks_w, app.power.idle_w)

@@ -125,6 +125,10 @@ def test_a_saved_report_takes_new_rates_and_joins_other_logs(tmp_path):
     assert (energy.cost, energy.co2e_g) == approx((600e-6, 600 * 300 / 3.6e6))
     both = read_report([saved, small_log("app-2").write(tmp_path)], **options)
     assert both.energy.cost == approx(1080e-6)
+    assert ["joules are unchanged" in str(app.warnings) for app in both.applications] == [
+        True,
+        False,
+    ]
 
 
 def test_format_1_stays_readable():
