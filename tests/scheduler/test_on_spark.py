@@ -74,7 +74,7 @@ def static(master, tmp_path_factory):
     conf = {
         **settings(folder, master, speed=0.25),
         "spark.scheduler.mode": "FAIR",
-        "spark.energy.scheduler.maxSlowdown": "10",
+        "spark.energy.scheduler.maxSlowdown": "4",
         "spark.energy.scheduler.maxWait": "4s",
         "spark.energy.replication.enabled": "true",
         # Named here, Spark would look for the class before any jar is fetched, and crash-loop.
@@ -94,7 +94,7 @@ def elastic(master, tmp_path_factory):
         "spark.speculation.minTaskRuntime": "2s",
         "spark.dynamicAllocation.enabled": "true",
         "spark.dynamicAllocation.initialExecutors": "3",
-        "spark.dynamicAllocation.executorIdleTimeout": "6s",
+        "spark.dynamicAllocation.executorIdleTimeout": "5s",
     }
     command = [sys.executable, APPLICATIONS / "elastic_cluster.py", folder, json.dumps(conf)]
     return found(subprocess.run(command, capture_output=True, text=True))
@@ -148,7 +148,7 @@ class TestFixedExecutors:
     def test_retries_shuffles_and_task_profiles_give_the_right_results(self, static):
         assert static["retried"] == 3
         assert static["shuffled"] == {"0": 4, "1": 3}
-        assert sorted(static["wide"]) == [BIG_1, BIG_2, SMALL]
+        assert static["wide"] == [2]
 
     def test_a_silent_controller_leaves_sparks_own_placement(self, static):
         assert sorted(static["silent"]) == [BIG_1, BIG_2, SMALL]

@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from pyspark_energy.control.placement.messages import Executor
 from pyspark_energy.model.cluster import Cluster, HostClass
 from pyspark_energy.racks.gates import Host
-
-_WORKING_LOAD = 2 / 3
+from pyspark_energy.racks.plan.hosts import UTILISATION
 
 
 class Fleet:
@@ -68,4 +67,4 @@ class Fleet:
 
     def _slot_w(self, kind: HostClass) -> float:
         idle_w, peak_w = kind.idle_w or 0, kind.peak_w or 0
-        return (idle_w + _WORKING_LOAD * (peak_w - idle_w)) / self._cores(kind)
+        return (idle_w + UTILISATION * (peak_w - idle_w)) / self._cores(kind)

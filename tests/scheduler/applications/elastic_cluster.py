@@ -9,7 +9,15 @@ from pyspark.resource import ExecutorResourceRequests, ResourceProfileBuilder, T
 from pyspark.sql import SparkSession
 
 import pyspark_energy as energy
-from tests.scheduler.applications.probe import await_gates, hosts_of, records, tasks, tell, work
+from tests.scheduler.applications.probe import (
+    await_gates,
+    hosts_of,
+    meeting,
+    records,
+    tasks,
+    tell,
+    work,
+)
 from tests.support.commands import wait_until
 
 folder = Path(sys.argv[1])
@@ -38,6 +46,9 @@ def only_one_host_is_left():
     return len(executor_hosts()) == 1
 
 
+# An executor with a cached block doesn't time out, however slow the machine is.
+anchor = meeting(sc, folder).cache()
+anchor.collect()
 await_gates(sc, 3)
 tell(before=records(sc)[-1])
 wait_until(small_is_known_to_be_slow)
@@ -45,6 +56,7 @@ tell(after=records(sc)[-1])
 tell(speculated=tasks(sc, 2).map(straggle).collect()[0])
 
 light = []
+anchor.unpersist(blocking=True)
 wait_until(only_one_host_is_left)
 tell(light=light, left=executor_hosts())
 

@@ -29,6 +29,17 @@ def hosts_of(sc, count, seconds=0.1):
     return tasks(sc, count).map(lambda _: work(seconds)).collect()
 
 
+def meeting(sc, folder):
+    """Six tasks that end only when all of them run at once. Each gives its host."""
+
+    def meet(index):
+        (folder / f"here-{index}").touch()
+        wait_until(lambda: len(list(folder.glob("here-*"))) == 6, seconds=120)
+        return work(0)
+
+    return tasks(sc, 6).map(meet)
+
+
 def records(sc):
     """The `classes` of each EnergyPlacement event so far."""
     sc._jvm.org.apache.spark.energy.EnergyPlugin.flush()

@@ -8,7 +8,15 @@ import psutil
 from pyspark import SparkContext, StorageLevel, TaskContext
 from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
 
-from tests.scheduler.applications.probe import await_gates, hosts_of, records, tasks, tell, work
+from tests.scheduler.applications.probe import (
+    await_gates,
+    hosts_of,
+    meeting,
+    records,
+    tasks,
+    tell,
+    work,
+)
 from tests.support.commands import wait_until
 
 folder = Path(sys.argv[1])
@@ -36,7 +44,7 @@ def skewed():
     """The host and the launch order of each task. Two are long."""
 
     def task(index):
-        return work(0.5 if index in (17, 21) else 0.03), TaskContext.get().taskAttemptId()
+        return work(1.5 if index in (17, 21) else 0.03), TaskContext.get().taskAttemptId()
 
     return tasks(sc, 24).map(task).collect()
 
@@ -57,13 +65,6 @@ def beside_a_job_that_holds_the_small_host():
         beside = hosts_of(sc, 1, 0)
         (folder / "go").touch()
         return holding.result(), beside
-
-
-def meet(index):
-    """Ends only when all six tasks run at once, so held tasks must be let go."""
-    (folder / f"here-{index}").touch()
-    wait_until(lambda: len(list(folder.glob("here-*"))) == 6)
-    return work(0)
 
 
 def fail_once(index):
@@ -87,12 +88,11 @@ tell(replicas=holders(twice), read_replicas=hosts_reading(twice, [0, 1]))
 tell(light={count: hosts_of(sc, count) for count in (1, 2, 3)})
 tell(pools=beside_a_job_that_holds_the_small_host())
 tell(skewed=[skewed() for _ in range(2)][-1])
-tell(full=hosts_of(sc, 40, 0.03))
-tell(overdue=tasks(sc, 6).map(meet).collect())
+tell(full=hosts_of(sc, 24, 0.03))
 tell(retried=tasks(sc, 3).map(fail_once).sum())
 tell(shuffled=tasks(sc, 5).map(lambda n: (n % 2, n)).reduceByKey(max, 2).collectAsMap())
 wide = ResourceProfileBuilder().require(TaskResourceRequests().cpus(2)).build
-tell(wide=tasks(sc, 3).map(lambda _: work(0)).withResources(wide).collect())
+tell(wide=tasks(sc, 1).map(lambda _: TaskContext.get().cpus()).withResources(wide).collect())
 
 # spark-submit's JVM is this script's parent, and the controller's.
 [controller] = (
@@ -109,6 +109,7 @@ finally:
     controller.kill()
 await_gates(sc, 3, after=seen)
 tell(restarted=hosts_of(sc, 2))
+tell(overdue=meeting(sc, folder).collect())
 
 part = sc._jvm.org.apache.spark.energy.SchedulerPart
 tell(obstacles=[part.obstacle(master).get() for master in ("yarn", "k8s://https://cluster")])

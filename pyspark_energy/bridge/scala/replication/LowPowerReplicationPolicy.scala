@@ -17,16 +17,18 @@ private[energy] class LowPowerReplicationPolicy(topology: Topology) extends Bloc
       replicatedTo: mutable.HashSet[BlockManagerId],
       block: BlockId,
       replicas: Int): List[BlockManagerId] = {
-    val places = (self +: peers ++: replicatedTo.toList).map(id => id.host -> topology.of(id.host)).toMap
+    var holders = self :: replicatedTo.toList
+    val places = (holders ++ peers).map(id => id.host -> topology.of(id.host)).toMap
     def isLowPower(id: BlockManagerId) = places(id.host).exists(_.lowPower)
     def rack(id: BlockManagerId) = places(id.host).flatMap(_.rack)
 
-    var holders = self :: replicatedTo.toList
     var candidates = new Random(block.hashCode).shuffle(peers.toList).filterNot(holders.contains)
     List.fill(replicas.min(candidates.size)) {
       val covered = holders.exists(isLowPower)
       val best = candidates.minBy { peer =>
-        (holders.exists(_.host == peer.host), isLowPower(peer) == covered, holders.exists(rack(_) == rack(peer)))
+        val sharesHost = holders.exists(_.host == peer.host)
+        val wrongClass = isLowPower(peer) == covered
+        (sharesHost, wrongClass, holders.exists(rack(_) == rack(peer)))
       }
       holders ::= best
       candidates = candidates.filterNot(_ == best)

@@ -15,6 +15,7 @@ import org.apache.spark.storage.{BlockManager, BlockReplicationPolicy}
  * in when the executor's plugins start, after its jars have come and before its first task.
  */
 class ReplicationPart extends Part {
+  private val Reader = "pyspark_energy.control.placement.hosts"
   private val ReadLimitS = 30L
   // Spark's minute would hide a low-power executor that registered after the first cached block.
   private val PeersTtlMs = 1000
@@ -24,7 +25,7 @@ class ReplicationPart extends Part {
       sc.conf.remove(STORAGE_REPLICATION_POLICY)
     }
     val checked = sc.conf.getOption(STORAGE_REPLICATION_POLICY.key) match {
-      case Some(other) => Left(s"${STORAGE_REPLICATION_POLICY.key} is $other. Remove one of the two.")
+      case Some(other) => Left(s"${STORAGE_REPLICATION_POLICY.key} is $other. Remove one of them.")
       case None if sc.isLocal => Left("in local mode no block is replicated.")
       case None => readHosts(side.settings.python, sc.conf.get("spark.energy.cluster", ""))
     }
@@ -46,7 +47,7 @@ class ReplicationPart extends Part {
   private def readHosts(python: String, clusterFile: String): Either[String, String] = {
     val output = Files.createTempFile("pyspark-energy-topology", ".json")
     try {
-      val child = new ProcessBuilder(python, "-m", "pyspark_energy.control.placement.hosts", clusterFile)
+      val child = new ProcessBuilder(python, "-m", Reader, clusterFile)
         .redirectOutput(output.toFile).redirectError(ProcessBuilder.Redirect.INHERIT).start()
       if (child.waitFor(ReadLimitS, SECONDS) && child.exitValue == 0) {
         val answer = Json.parse(new String(Files.readAllBytes(output), "UTF-8"))

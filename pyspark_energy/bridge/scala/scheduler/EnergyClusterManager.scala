@@ -1,7 +1,12 @@
 package org.apache.spark.scheduler
 
+import java.util.ServiceLoader
+
+import scala.collection.JavaConverters._
+
 import org.apache.spark.SparkContext
 import org.apache.spark.scheduler.cluster.StandaloneSchedulerBackend
+import org.apache.spark.util.Utils
 
 /** Builds the standalone backend as Spark does, around the energy-aware task scheduler. */
 private[spark] class EnergyClusterManager extends ExternalClusterManager {
@@ -39,6 +44,10 @@ private[spark] object EnergyClusterManager {
 
   /** To be called from a driver plugin's `init`. The URL is put back before anything connects. */
   def takeOver(sc: SparkContext, source: PlacementSource): Unit = {
+    val loader = Utils.getContextOrSparkClassLoader
+    val known = ServiceLoader.load(classOf[ExternalClusterManager], loader)
+    require(known.asScala.exists(_.isInstanceOf[EnergyClusterManager]),
+      "the scheduler's jar has lost its META-INF/services; use it as it was built")
     waiting = Some(source)
     sc.conf.setMaster(sc.master + Mark)
   }

@@ -55,7 +55,7 @@ private[scheduler] class EnergyTaskScheduler(context: SparkContext, val source: 
       else if (offers.exists(offer => roster.member(offer.executorId).isEmpty)) offerAgainSoon()
       if (roster.isKnownTo(placement) && isCountable) {
         round = Some(new Round(placement, roster, offers, stages))
-        ordered = ordered.sortBy(offer => placement.gates.get(offer.executorId).fold(0)(_.opensAtShared))
+        ordered = ordered.sortBy(o => placement.gates.get(o.executorId).fold(0)(_.opensAtShared))
       }
     }
     ordered

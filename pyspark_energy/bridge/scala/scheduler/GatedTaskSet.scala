@@ -13,7 +13,10 @@ import org.apache.spark.scheduler.TaskLocality.{NODE_LOCAL, PROCESS_LOCAL, RACK_
  * A stage's tasks, held to the controller's gates. It only ever takes less than Spark would: each
  * task that it launches is one that Spark's own rules picked for that executor.
  */
-private[scheduler] class GatedTaskSet(scheduler: EnergyTaskScheduler, set: TaskSet, maxFailures: Int)
+private[scheduler] class GatedTaskSet(
+    scheduler: EnergyTaskScheduler,
+    set: TaskSet,
+    maxFailures: Int)
   extends TaskSetManager(scheduler, set, maxFailures, scheduler.healthTrackerOpt) {
 
   private type Pick = Option[(Int, TaskLocality, Boolean)]
@@ -37,7 +40,8 @@ private[scheduler] class GatedTaskSet(scheduler: EnergyTaskScheduler, set: TaskS
   private var outOfPatience = false
   private var tooLong: Option[Map[String, Set[Int]]] = None
 
-  def outstanding: Int = if (isZombie) runningTasks else runningTasks.max(numTasks - tasksSuccessful)
+  def outstanding: Int =
+    if (isZombie) runningTasks else runningTasks.max(numTasks - tasksSuccessful)
 
   // After a failure, tasks come back and some executors may be barred: the counts no longer hold.
   override def handleFailedTask(tid: Long, state: TaskState, reason: TaskFailedReason): Unit = {
@@ -92,13 +96,14 @@ private[scheduler] class GatedTaskSet(scheduler: EnergyTaskScheduler, set: TaskS
     peakLoad = peakLoad.max(round.load)
     outOfPatience ||= heldMs > round.placement.patienceMs(set) && peakLoad >= gate.guardsAt
     val guarding = peakLoad >= gate.guardsAt && !round.shared
-    val barred = if (guarding) longTasks(round).getOrElse(gate.kind, Set.empty[Int]) else Set.empty[Int]
+    val barred =
+      if (guarding) longTasks(round).getOrElse(gate.kind, Set.empty[Int]) else Set.empty[Int]
     def isOpen(other: Gate) = peakLoad >= (if (round.shared) other.opensAtShared else other.opensAt)
     def isFaster(other: Gate) = other.speed > gate.speed
     def inTail = guarding && !outOfPatience &&
       waiting - round.freeFasterThan(gate, set.resourceProfileId) <= gate.tail
-    def localUnless(leave: Int => Boolean) =
-      pickUnless(executor, host, if (level > NODE_LOCAL) NODE_LOCAL else level, leave).orElse(hold())
+    val local = if (level > NODE_LOCAL) NODE_LOCAL else level
+    def localUnless(leave: Int => Boolean) = pickUnless(executor, host, local, leave).orElse(hold())
 
     if (waiting <= 0) None
     else if (!isOpen(gate)) Some(localUnless(fitsBesideItsData(round, _, isOpen, 0)))
@@ -113,7 +118,7 @@ private[scheduler] class GatedTaskSet(scheduler: EnergyTaskScheduler, set: TaskS
   private def longTasks(round: Round): Map[String, Set[Int]] = tooLong.getOrElse {
     val byClass = round.placement.tooLong(shape)
     val longestFirst = byClass.values.toSeq.sortBy(-_.size).flatten.distinct
-    for (index <- longestFirst.reverse if index < numTasks && isWaiting(index)) addPendingTask(index)
+    longestFirst.reverse.filter(i => i < numTasks && isWaiting(i)).foreach(addPendingTask(_))
     tooLong = Some(byClass.map { case (kind, indexes) => kind -> indexes.toSet })
     tooLong.get
   }
@@ -133,7 +138,11 @@ private[scheduler] class GatedTaskSet(scheduler: EnergyTaskScheduler, set: TaskS
   private def isWaiting(index: Int): Boolean = copiesRunning(index) == 0 && !successful(index)
 
   /** Spark's pick among the tasks that are not to be left. Those go back where they were. */
-  private def pickUnless(executor: String, host: String, level: TaskLocality, leave: Int => Boolean): Pick = {
+  private def pickUnless(
+      executor: String,
+      host: String,
+      level: TaskLocality,
+      leave: Int => Boolean): Pick = {
     var taken = List.empty[(Int, TaskLocality, Boolean)]
     def next(): Pick = super.dequeueTaskHelper(executor, host, level, false)
     var pick = next()
@@ -168,5 +177,6 @@ private[scheduler] class GatedTaskSet(scheduler: EnergyTaskScheduler, set: TaskS
     None
   }
 
-  private def heldMs: Long = heldSinceNs.fold(0L)(since => NANOSECONDS.toMillis(System.nanoTime() - since))
+  private def heldMs: Long =
+    heldSinceNs.fold(0L)(since => NANOSECONDS.toMillis(System.nanoTime() - since))
 }

@@ -37,7 +37,8 @@ private[spark] class Placement(table: JsonNode) {
   }.toMap
 
   /** How long the stage's last tasks wait for a faster slot. */
-  def patienceMs(taskSet: TaskSet): Long = table.path("patienceMs").path(taskSet.id).asLong(maxWaitMs)
+  def patienceMs(taskSet: TaskSet): Long =
+    table.path("patienceMs").path(taskSet.id).asLong(maxWaitMs)
 
   /** For each class, the tasks of this shape of stage that are too long for it, longest first. */
   def tooLong(shape: String): Map[String, Seq[Int]] = {

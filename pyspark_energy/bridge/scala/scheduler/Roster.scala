@@ -64,8 +64,10 @@ private[scheduler] class Roster(sc: SparkContext, source: PlacementSource) {
     }
   }
 
-  private def taskCpus(profile: Int): Double = number(ResourceProfile.getTaskCpusOrDefaultForProfile(
-    sc.resourceProfileManager.resourceProfileFromId(profile), sc.conf))
+  private def taskCpus(profile: Int): Double = {
+    val requests = sc.resourceProfileManager.resourceProfileFromId(profile)
+    number(ResourceProfile.getTaskCpusOrDefaultForProfile(requests, sc.conf))
+  }
 
   // Cores are an Int in some versions of Spark and a BigDecimal in others.
   private def number(cores: Any): Double = cores.asInstanceOf[Number].doubleValue

@@ -15,12 +15,13 @@ class SchedulerPart extends Part {
 
   override def startDriver(sc: SparkContext, side: DriverSide): Option[String] = {
     SchedulerPart.obstacle(sc.master) match {
-      case Some(why) => side.warn("scheduler", s"spark.energy.scheduler.enabled has no effect: $why")
+      case Some(why) =>
+        side.warn("scheduler", s"spark.energy.scheduler.enabled has no effect: $why")
       case None =>
         val controller = side.linkTo(Placing)
+        EnergyClusterManager.takeOver(sc, new Source(controller))
         link = Some(controller)
         side.feed(controller)
-        EnergyClusterManager.takeOver(sc, new Source(controller))
     }
     None
   }
