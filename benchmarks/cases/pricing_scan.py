@@ -87,7 +87,7 @@ CASES = [
         prepare,
         ours,
         [
-            Baseline("pandas UDF with SciPy", with_scipy, 10, repeats=3),
+            Baseline("pandas UDF with SciPy", with_scipy, 10, repeats=2),
             Baseline("Spark SQL", with_sql, 1.5),
         ],
         same,

@@ -1,6 +1,7 @@
 """A scan gives what Spark's reader gives, whichever of the two reads the files."""
 
 import gzip
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,6 +10,7 @@ from pyarrow import fs
 
 from pyspark_energy import EnergyError
 from pyspark_energy.lazy import scan
+from pyspark_energy.lazy.scanning.settings import task_slots
 from tests.support.scans import SPARK_READER, TINY_SPLITS, mount, settings
 
 
@@ -161,6 +163,10 @@ def test_a_large_scan_is_not_broadcast_in_a_join(spark, tmp_path):
     with settings(spark, {"spark.sql.autoBroadcastJoinThreshold": "10k"}):
         assert "Broadcast" not in plan("large.txt")
         assert "Broadcast" in plan("small.txt")
+
+
+def test_task_slots_are_found_with_no_spark_context_as_over_spark_connect(spark):
+    assert task_slots(SimpleNamespace(conf=spark.conf, range=spark.range)) == 2
 
 
 def test_mistakes_are_named_on_the_driver(spark, tmp_path):

@@ -46,4 +46,5 @@ def task_slots(spark: SparkSession) -> int:
         return spark.sparkContext.defaultParallelism
     except (AttributeError, NotImplementedError):
         # Spark Connect has no SparkContext, but a range has that many partitions.
-        return spark.range(1 << 16).selectExpr("max(spark_partition_id())").collect()[0][0] + 1
+        tasks = spark.range(1 << 16).selectExpr("spark_partition_id() AS task")
+        return tasks.selectExpr("max(task)").collect()[0][0] + 1
