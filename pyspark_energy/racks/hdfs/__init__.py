@@ -1,0 +1,1 @@
+"""HDFS: where its blocks lie, the covering policy and maintenance state."""

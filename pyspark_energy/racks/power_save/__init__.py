@@ -1,0 +1,1 @@
+"""Suspend and wake hosts under a running Spark and HDFS."""
