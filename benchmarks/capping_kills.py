@@ -2,19 +2,22 @@
 
     python -m benchmarks.capping_kills [--trials 25] [--seed 1]
 
-A real standalone cluster and a real agent work on a sysfs tree of plain files. In each trial a new
-application loses its agent, its controller and its executor, in random order, and then its driver.
+Real Spark and a real agent work on a sysfs tree of plain files. Executors are killed on a
+standalone cluster, and the other parts in local mode, which starts sooner.
 Exits with status 1 if a limit file is left changed or a job that should survive doesn't.
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import random
+import signal
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +34,10 @@ from tests.support.rig.stages import Application, named
 
 STAGE_S = 1.0
 PATIENCE_S = 30
+VICTIMS = ("executor", "agent", "controller", "driver")
+EXECUTOR_CLASS = "org.apache.spark.executor.CoarseGrainedExecutorBackend"
+# Spark's master gives up on an application after ten.
+MOST_EXECUTOR_LOSSES = 9
 
 
 @dataclass(frozen=True)
@@ -42,14 +49,16 @@ class Kill:
 
 
 class Bench:
-    def __init__(self, folder: Path, cluster: Cluster, agent: Agent, seed: int) -> None:
-        self._folder, self._cluster, self._agent = folder, cluster, agent
+    def __init__(self, folder: Path, agent: Agent, seed: int) -> None:
+        self._folder, self._agent = folder, agent
         self._random = random.Random(seed)
         self._before = sysfs.settings(folder / "sys")
+        self.kills: dict[str, list[Kill]] = defaultdict(list)
 
-    def trial(self) -> dict[str, Kill]:
+    def run(self, victims: Sequence[str], cluster: Cluster | None) -> None:
+        """One application, which loses these parts in turn."""
         settings = {
-            "spark.master": self._cluster.url,
+            "spark.master": cluster.url if cluster else "local[1]",
             "spark.cores.max": 1,
             "spark.energy.agent.socket": self._agent.socket,
             "spark.energy.capping.mode": "enforce",
@@ -59,9 +68,10 @@ class Bench:
             "spark.eventLog.enabled": "true",
             "spark.eventLog.dir": self._folder.as_uri(),
         }
-        victims = [*self._random.sample(["agent", "controller", "executor"], 3), "driver"]
         with Application(settings, 1, self._folder / "driver.log") as app:
-            return {victim: self._kill(victim, app) for victim in victims}
+            for victim in victims:
+                self.kills[victim].append(kill := self._kill(victim, app, cluster))
+                print(f"{victim} {len(self.kills[victim])}: {kill}", file=sys.stderr)
 
     def _capped(self) -> bool:
         return sysfs.settings(self._folder / "sys") != self._before
@@ -75,17 +85,13 @@ class Bench:
             app.end_stage()
         raise AssertionError("capping never began again")
 
-    def _kill(self, victim: str, app: Application) -> Kill:
+    def _kill(self, victim: str, app: Application, cluster: Cluster | None) -> Kill:
         self._begin_capped_stage(app)
-        worker = psutil.Process(self._cluster.processes[worker_host(1)].pid)
-        process = {
-            "agent": self._agent,
-            "controller": app.controller,
-            "driver": app.driver,
-            "executor": named(
-                worker.children(), "org.apache.spark.executor.CoarseGrainedExecutorBackend"
-            ),
-        }[victim]
+        if cluster and victim == "executor":
+            worker = psutil.Process(cluster.processes[worker_host(1)].pid)
+            process = named(worker.children(), EXECUTOR_CLASS)
+        else:
+            process = self._agent if victim == "agent" else getattr(app, victim)
         time.sleep(self._random.uniform(0, STAGE_S))
         while_capped = self._capped()
         process.kill()
@@ -130,29 +136,43 @@ def report(kills: dict[str, list[Kill]]) -> bool:
     return all(kill.restored_s is not None and kill.survived is not False for kill in every)
 
 
+@contextlib.contextmanager
+def one_worker(folder: Path) -> Iterator[Cluster]:
+    cluster = Cluster(folder)
+    try:
+        cluster.start(workers=1)
+        yield cluster
+    finally:
+        cluster.stop()
+
+
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=25)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--trials", type=int, default=25, help="for each victim")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--victims", nargs="+", choices=VICTIMS, default=VICTIMS)
+    parser.add_argument("--no-local", action="store_true", help="use the cluster for all victims")
     args = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
-    kills = defaultdict(list)
-    with short_folder() as folder:
+    with short_folder() as folder, contextlib.ExitStack() as stack:
         make_host(folder)
         flags = "--allow-capping", "--foreign-cores", "9999"
-        cluster = Cluster(folder)
-        with Agent(folder / "sys", folder / "agent.sock", folder / "state", *flags) as agent:
-            try:
-                cluster.start(workers=1)
-                bench = Bench(folder, cluster, agent, args.seed)
-                for number in range(args.trials):
-                    for victim, kill in bench.trial().items():
-                        kills[victim].append(kill)
-                        print(f"trial {number + 1}, {victim}: {kill}", file=sys.stderr)
-            finally:
-                cluster.stop()
-    return 0 if report(kills) else 1
+        agent = Agent(folder / "sys", folder / "agent.sock", folder / "state", *flags)
+        bench = Bench(folder, stack.enter_context(agent), args.seed)
+        # The bridge restarts a controller only a few times, so each trial is a new application.
+        if others := [victim for victim in VICTIMS[1:] if victim in args.victims]:
+            with one_worker(folder) if args.no_local else contextlib.nullcontext() as cluster:
+                for _ in range(args.trials):
+                    bench.run(others, cluster)
+        if "executor" in args.victims:
+            with one_worker(folder) as cluster:
+                for done in range(0, args.trials, MOST_EXECUTOR_LOSSES):
+                    bench.run(["executor"] * min(args.trials - done, MOST_EXECUTOR_LOSSES), cluster)
+    return 0 if report(bench.kills) else 1
 
 
 if __name__ == "__main__":

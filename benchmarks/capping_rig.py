@@ -12,6 +12,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
+import signal
 import sys
 import time
 from collections import defaultdict
@@ -159,6 +160,7 @@ def main() -> int:
     args = parser.parse_args()
     if args.hardware != bool(args.master) or (args.cores != 1 and not args.hardware):
         parser.error("--hardware needs --master, and --master and --cores need --hardware")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     args.scale = args.scale or (8 if args.hardware else 1)
     with cluster(args) as (settings, rig):
         results = compare(args, settings, rig)

@@ -45,9 +45,9 @@ def _digest(*arrays: np.ndarray) -> str:
 def kmeans(size: Size) -> Run:
     """With four hosts, each has twice the points of the one before."""
     counts = [round(60_000 * 16 ** (rank - 1)) for rank in size.ranks]
-    features = F.array(*(F.rand(seed) for seed in range(16))).alias("features")
 
     def run(spark: SparkSession, iterations: int, resident: bool) -> str:
+        features = F.array(*(F.rand(10_000 * axis) for axis in range(16))).alias("features")
         rows = reduce(DataFrame.union, (spark.range(count, numPartitions=1) for count in counts))
         estimator = KMeans(
             k=round(4000 * size.scale),
@@ -72,7 +72,7 @@ def spmm(size: Size) -> Run:
 
 def bmm(size: Size) -> Run:
     """A is dense. The thesis's kernel skips B's zeros, which BLAS can't, so B is stored sparse."""
-    random, height, inner = np.random.default_rng(1), round(200 * size.scale), 3000
+    random, height, inner = np.random.default_rng(1), round(340 * size.scale), 3000
     b = _panels(random, inner, [rank**2 for rank in size.ranks])
     return _product(random.random((height * size.iterations, inner)), b, height, size.device)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -49,8 +50,8 @@ def read_curves(path: str | os.PathLike[str]) -> dict[tuple[str, str], Curve]:
     """Curves by source and workload. One that has no capped row is left out."""
     table = read_table(path, ["source", "workload", "cap_w", "time_ratio", "avg_power_w"])
     rows = zip(
-        table.texts("source"),
-        table.texts("workload"),
+        _unified(table.texts("source")),
+        _unified(table.texts("workload")),
         table.optional_numbers("cap_w", unit="W"),
         table.numbers("time_ratio"),
         table.numbers("avg_power_w", unit="W"),
@@ -78,6 +79,16 @@ def read_curves(path: str | os.PathLike[str]) -> dict[tuple[str, str], Curve]:
     return curves
 
 
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def _unified(names: list[str]) -> list[str]:
+    """A name that is typed a little differently in one row must not split its curve in two."""
+    usual = {_key(name): name for name, _ in reversed(Counter(names).most_common())}
+    return [usual[_key(name)] for name in names]
+
+
 def pick_curve(
     curves: dict[tuple[str, str], Curve], source: str | None, workload: str | None
 ) -> Curve:
@@ -91,8 +102,9 @@ def _pick(what: str, wanted: str | None, names: list[str]) -> str:
     names = sorted(set(names))
     if wanted is None and len(names) == 1:
         return names[0]
-    if wanted is not None and wanted in names:
-        return wanted
+    for name in names:
+        if wanted is not None and _key(wanted) == _key(name):
+            return name
     shown = names if len(names) <= 10 else get_close_matches(wanted or "", names, 5, cutoff=0)
     more = "" if len(shown) == len(names) else f" and {len(names) - len(shown)} more"
     problem = f"there are {len(names)} {what}s" if wanted is None else f"no {what} is {wanted!r}"

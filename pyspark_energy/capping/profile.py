@@ -78,6 +78,8 @@ def merged(old: Sequence[KnownCurve], new: Sequence[KnownCurve]) -> list[KnownCu
 
 def read_profile(path: str | os.PathLike[str]) -> list[KnownCurve]:
     text = read_text(path)
+    if not text.strip():  # as `touch` and `mktemp` leave it
+        return []
     try:
         version = msgspec.json.decode(text, type=_Header).format
         if version > FORMAT:

@@ -65,6 +65,11 @@ def test_a_shape_gets_its_own_curves_before_inspection_runs_and_no_others():
     assert curves_for([cpu, gpu], "another") == [cpu]
 
 
+def test_an_empty_file_is_an_empty_profile(tmp_path):
+    (tmp_path / "profile.json").touch()
+    assert read_profile(tmp_path / "profile.json") == []
+
+
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(EnergyError, match="writable folder"):
         update_profile(tmp_path / "absent/profile.json", [])

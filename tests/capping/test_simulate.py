@@ -133,7 +133,7 @@ def test_bad_curves_are_explained(simulate, curves, rows, message):
 
 def test_an_uncapped_row_is_the_baseline_and_lies_outside_the_caps(tmp_path):
     path = tmp_path / "curves.csv"
-    path.write_text((HEADER + "a,b,,2,40\na,b,25,3,25\na,b,15,5,15\n").replace(",", ";"))
+    path.write_text((HEADER + "a,b,,2,40\na,B.,25,3,25\na,b,15,5,15\n").replace(",", ";"))
     curve = read_curves(path)["a", "b"]
     assert (curve.limits.min_w, curve.limits.max_w) == (15, 25)
     assert curve.time_ratio([None, 25, 20]).tolist() == [1, 1.5, 2]

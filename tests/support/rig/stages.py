@@ -31,11 +31,11 @@ class Application:
         return self
 
     def __exit__(self, *_):
-        started = self._descendants()
+        started, driver = self._descendants(), self.driver
         with contextlib.suppress(OSError):
             self._process.stdin.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(60)
+            self._process.wait(60 if driver else 0)  # PySpark can't stop without its JVM
         for process in started:
             with contextlib.suppress(psutil.Error):
                 process.kill()
@@ -90,10 +90,10 @@ def named(processes, word):
 
 
 def _serve(settings, partitions):
-    from pyspark import TaskContext
-    from pyspark.sql import SparkSession
+    from pyspark import SparkConf, SparkContext, TaskContext
 
-    import pyspark_energy
+    from pyspark_energy.bridge import configuration, jar
+    from pyspark_energy.bridge.runtime import find_spark
 
     def work(tasks, number):
         sleep_s, cpu_s = tasks[number]
@@ -105,9 +105,11 @@ def _serve(settings, partitions):
         attempt = TaskContext.get().attemptNumber()
         return {"answer": number * number, "attempt": attempt, "cores": cores}
 
-    with pyspark_energy.enable(SparkSession.builder.config(map=settings)).getOrCreate() as spark:
-        numbers = spark.sparkContext.parallelize(range(partitions), partitions).cache()
-        print(json.dumps(spark.sparkContext.applicationId), flush=True)
+    # A bare SparkContext starts in half the time of a session.
+    settings |= configuration.metering(settings, jar.build(find_spark()))
+    with SparkContext(conf=SparkConf().setAll(settings.items())) as context:
+        numbers = context.parallelize(range(partitions), partitions).cache()
+        print(json.dumps(context.applicationId), flush=True)
         for line in sys.stdin:
             results = numbers.map(partial(work, json.loads(line)))
             print(json.dumps(results.collect()), flush=True)
