@@ -26,24 +26,22 @@ from scripts.local_cluster import Cluster
 Job = Callable[[SparkSession, bool, argparse.Namespace], object]
 
 
-def _work() -> Callable[[int], int]:
-    """A few milliseconds for each row. A lambda reaches the workers by value."""
-    return lambda row: sum(step * row % 7 for step in range(100_000))
-
-
 def idle_executors(spark: SparkSession, advised: bool, args: argparse.Namespace) -> object:
-    """The driver waits for something else between two jobs. The advice is all settings."""
-    rows = spark.sparkContext.range(args.rows // 2, numSlices=8).map(_work())
-    before = rows.sum()
+    """The driver waits for something else between two short jobs. The advice is all settings."""
+    before = spark.sparkContext.range(10**6, numSlices=4).sum()
     time.sleep(args.pause)
-    return before, rows.sum()
+    return before, spark.sparkContext.range(10**6, numSlices=4).sum()
 
 
 def skew(spark: SparkSession, advised: bool, args: argparse.Namespace) -> object:
     """One partition holds nearly all the rows. The advice is to repartition before the work."""
+
+    def work(row: int) -> int:
+        return sum(step * row % 7 for step in range(100_000))
+
     parts = [range(args.rows), *[range(args.rows // 100)] * 7]
     rows = spark.sparkContext.parallelize(parts, len(parts)).flatMap(list)
-    return (rows.repartition(len(parts)) if advised else rows).map(_work()).sum()
+    return (rows.repartition(len(parts)) if advised else rows).map(work).sum()
 
 
 def _run(
@@ -98,8 +96,8 @@ def main() -> None:
     )
     parser.add_argument("jobs", nargs="*", help="idle_executors, skew (default: both)")
     parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--pause", type=float, default=90, help="the driver's wait, in seconds")
-    parser.add_argument("--rows", type=int, default=5000, help="the size of the work")
+    parser.add_argument("--pause", type=float, default=120, help="the driver's wait, in seconds")
+    parser.add_argument("--rows", type=int, default=5000, help="rows in the large partition")
     args = parser.parse_args()
     if unknown := set(args.jobs) - set(jobs):
         parser.error(f"no such job: {', '.join(unknown)}")

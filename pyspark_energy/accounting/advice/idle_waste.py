@@ -29,7 +29,7 @@ IDLE_LEAST_MS = 20_000
 """Shorter pauses are a driver planning its next job."""
 RESTART_MS, RESTART_CPU_MS = 5000, 10_000
 """What it takes to bring an executor back, and to warm its JVM up again."""
-IDLE_TIMEOUTS_S = (60, 30, 10, 5)
+IDLE_TIMEOUTS_S = (60, 30, 15, 10, 5)
 
 _IDLE_WORTH = 2
 """Some idle time is normal, so it must reach this many times the usual least saving."""
@@ -212,7 +212,7 @@ class IdleWaste:
             fix=fix
             + " The energy is saved only if the freed hosts do other work or are turned off.",
             settings=changes,
-            doubt=(0.7, 1.2),
+            doubt=(0.5, 2.0),
         )
 
     def _idle_gpus(self) -> Finding | None:
