@@ -77,4 +77,5 @@ def _number(row: int, place: int, cell: str, layout: NumberLayout) -> float:
             (number,) = parse_numbers([cell], [f"0{layout.decimal_mark}5"], "", layout.separator)
             if number is not None:
                 return number
-    raise BadRow(row, f"field {place + 1} is {cell[:40]!r}, which is not a number.")
+    problem = f"{cell[:40]!r}, which is not a number" if cell else "empty"
+    raise BadRow(row, f"field {place + 1} is {problem}.")

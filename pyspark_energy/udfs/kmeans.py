@@ -111,9 +111,14 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
             features = F.unwrap_udt(features)
         device = check_device(self.getDevice())
         label = partial(predict_batches, self._centers, self._is_cosine(), device)
-        labels = iterator_udf(label, IntegerType(), "kmeans")(features)
+        # Spark 4.3.0 fails on an Arrow UDF straight above a columnar scan that has a vector column.
+        # A computed argument that is used twice keeps a projection between the two.
+        name = f"{self.uid}_features"
+        staged = dataset.select("*", F.when(features.isNotNull(), features).alias(name))
+        labels = iterator_udf(label, IntegerType(), "kmeans")(F.col(name), F.col(name))
         attribute = {"ml_attr": {"type": "nominal", "num_vals": len(self._centers)}}
-        return dataset.select("*", labels.alias(self.getPredictionCol(), metadata=attribute))
+        labels = labels.alias(self.getPredictionCol(), metadata=attribute)
+        return staged.select("*", labels).drop(name)
 
     def __repr__(self) -> str:
         return (

@@ -27,6 +27,7 @@ def run(spark, source, *flags):
         ("  1.5   2\n3\t-4 \n", []),
         ("x;y\n1,5;2\n;\n3;-4\n", []),
         ('Readings, 2024, week 7\n"X" , "Y"\n"1.5", 2\n# checked\n3, -4e0\n', []),
+        ("x,y,none\n1.5,2,\n3,-4,\n", ["none"]),
         ("x,y,\n1.5,2,\n3,-4,\n", []),
         ("Id\tx\ty\tkind\n7\t1.5\t2\ta b\n8\t3\t-4\tc\n", ["id", "last"]),
         ('"a,b",1.5,2\nc,3,-4\n', ["1"]),
@@ -37,6 +38,11 @@ def test_text_is_read_however_it_was_saved(text, ignored):
     layout = detect_layout("f", records.strings(), ignored)
     points = parse_numbers_of(records[layout.headings :], layout.numbers)
     assert points.tolist() == [[1.5, 2], [3, -4]]
+
+
+def test_whole_numbers_between_commas_are_not_decimals():
+    layout = detect_layout("f", ["A title, with, several, commas", "1,5", "2,25"], [])
+    assert (layout.numbers.separator, layout.numbers.width) == (",", 2)
 
 
 @pytest.mark.parametrize(

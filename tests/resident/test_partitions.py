@@ -14,7 +14,7 @@ import pytest
 from pyspark_energy import EnergyError
 from pyspark_energy.lazy import resident_partitions
 from pyspark_energy.lazy.resident import LIMIT_SETTING
-from pyspark_energy.lazy.resident_frames import _scanned_columns
+from pyspark_energy.lazy.resident_frames import ConnectPartitions, _scanned_columns
 from pyspark_energy.lazy.scanning.files import CannotServe
 from tests.support.commands import wait_until
 from tests.support.resident_work import Counting, folder_of, total
@@ -88,6 +88,16 @@ def test_workers_read_parquet_only_if_the_plan_just_picks_columns(spark, tmp_pat
     for other in [*others, frame.select("_metadata")]:
         with pytest.raises(CannotServe):
             _scanned_columns(other)
+
+
+def test_without_rdds_sparks_own_cache_holds_the_rows(numbers):
+    def load(_, batches):
+        return (batch["id"].to_numpy() for batch in batches)
+
+    with ConnectPartitions(numbers, load, resident=True) as partitions:
+        assert partitions.run(total) == [499_500, 1_499_500]
+        assert numbers.storageLevel.useMemory
+    assert not numbers.storageLevel.useMemory
 
 
 def test_many_small_partitions_are_joined(spark):

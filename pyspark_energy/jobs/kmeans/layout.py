@@ -12,7 +12,7 @@ from pyspark_energy.jobs.number_lines import NumberLayout
 from pyspark_energy.model.errors import EnergyError
 
 _SEPARATORS = ";\t|, "
-_NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)*|[.,]\d+)([eEdD][-+]?\d+)?%?")
+_NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d+)*\.?|[.,]\d+)([eEdD][-+]?\d+)?%?")
 _GROUPED = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,]\d{3})+%?")
 _LIBSVM = re.compile(r"\s*[^\s:]+(\s+\d+:[^\s:]+)+\s*")
 
@@ -76,9 +76,11 @@ def kept_columns(source: str, names: Sequence[str], ignored: Sequence[str]) -> l
 
 
 def _numeric_share(head: Sequence[str], separator: str) -> float:
-    cells = [cell for line in head for cell in split_cells(line, separator) if cell]
-    if separator != " " and not any(separator in line for line in head):
+    """The share of cells that are numbers, if the separator splits most lines that have digits."""
+    rows = [split_cells(line, separator) for line in head if re.search(r"\d", line)]
+    if 2 * sum(len(row) > 1 for row in rows) < len(rows):
         return 0.0
+    cells = [cell for row in rows for cell in row if cell]
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) / max(1, len(cells))
 
 
