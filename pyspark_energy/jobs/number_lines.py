@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
-from pyspark_energy.jobs.black_scholes.layout import split_cells
-from pyspark_energy.jobs.black_scholes.parsing import Records
+from pyspark_energy.jobs.black_scholes.layout import Layout, split_cells
+from pyspark_energy.jobs.black_scholes.parsing import Records, _parse_regular
 from pyspark_energy.lazy.resident_chunk import BadRow
 from pyspark_energy.model.cells import BadCell, parse_numbers
 
@@ -32,33 +31,11 @@ def parse_numbers_of(records: Records, layout: NumberLayout) -> np.ndarray:
     """A row of doubles for each record. Raises `BadRow`, which counts records."""
     if not len(records):
         return np.empty((0, len(layout.wanted)))
-    regular = _parse_regular(records, layout)
-    if regular is not None:
-        return regular
+    places = {str(place): place for place in layout.wanted}
+    columns = Layout(layout.separator, layout.width, places, 0, decimal_mark=layout.decimal_mark)
+    if regular := _parse_regular(records, columns, dict.fromkeys(places, pa.float64())):
+        return np.column_stack([np.asarray(column) for column in regular.columns.values()])
     return np.array([_parse(row, line, layout) for row, line in enumerate(records.strings())])
-
-
-def _parse_regular(records: Records, layout: NumberLayout) -> np.ndarray | None:
-    names = [str(place) for place in range(layout.width)]
-    wanted = [names[place] for place in layout.wanted]
-    text = pa.py_buffer(records.text)[int(records.bounds[records.lines[0]]) :]
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(text),
-            csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
-            csv.ParseOptions(delimiter=layout.separator),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.float64()),
-                include_columns=wanted,
-                null_values=[],
-                decimal_point=layout.decimal_mark,
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if len(table) != len(records):
-        return None
-    return np.column_stack([column.to_numpy() for column in table.columns])
 
 
 def _parse(row: int, line: str, layout: NumberLayout) -> list[float]:

@@ -144,7 +144,8 @@ def _padded(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
 
 
-def _read(path: Path) -> list[Chunk]:
+def map_chunks(path: Path) -> list[Chunk]:
+    """A kept file's chunks. It stays mapped while any of their arrays is in use."""
     check_private(path.parent)
     with open(path, "rb") as file:
         if not os.fstat(file.fileno()).st_size:
@@ -182,7 +183,7 @@ class _Mappings:
             if path in self._mapped:
                 path.stat()
                 return self._mapped[path]
-            chunks = _read(path)
+            chunks = map_chunks(path)
             if not self._mapped:
                 threading.Thread(target=self._reap, name="resident-reaper", daemon=True).start()
             if len(self._mapped) >= self._MOST:

@@ -11,6 +11,7 @@ from pyspark_energy.jobs import runner
 from pyspark_energy.jobs.matrices.files import read_matrix, write_matrix
 from pyspark_energy.jobs.matrices.market import read_matrix_market
 from pyspark_energy.udfs import matmul
+from pyspark_energy.udfs.matrices import transport
 
 
 def run(spark, job, source, output, *flags):
@@ -32,6 +33,20 @@ def test_the_product_is_the_same_with_and_without_resident_partitions(spark, for
     )
     assert type(kept) is type(form(a)) and np.array_equal(dense(kept), dense(plain))
     np.testing.assert_allclose(dense(kept), a @ b)
+
+
+@pytest.mark.compat
+def test_on_a_cluster_blocks_travel_through_spark(spark, monkeypatch):
+    monkeypatch.setattr(transport, "_shares_files", lambda _: False)
+    a = np.arange(12.0).reshape(4, 3)
+    assert np.array_equal(matmul(spark, a, sparse.csr_array(a.T), block_rows=2), a @ a.T)
+
+
+def test_a_product_is_the_callers_own_and_leaves_no_file(spark):
+    product = matmul(spark, np.eye(2), np.ones((2, 1)))
+    product += 1
+    assert product.tolist() == [[2], [2]]
+    assert not list(transport.Courier.of(spark.sparkContext).store.folder.glob("*-*"))
 
 
 @pytest.mark.parametrize(

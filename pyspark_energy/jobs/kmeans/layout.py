@@ -41,7 +41,12 @@ def detect_layout(file: str, head: Sequence[str], ignored: Sequence[str]) -> Tex
     widths = [_width(row) for row, is_data in zip(rows, numeric, strict=True) if is_data]
     width = Counter(widths).most_common(1)[0][0]
     first_full = next(n for n, row in enumerate(rows) if numeric[n] and _width(row) == width)
-    named = [n for n in range(first_full) if not numeric[n] and len(rows[n]) >= width]
+    fitting = range(width, len(rows[first_full]) + 1)
+    named = [
+        n
+        for n in range(first_full)
+        if not numeric[n] and (len(rows[n]) in fitting or _width(rows[n]) in fitting)
+    ]
     headings = named[-1] + 1 if named else numeric.index(True)
     names = rows[named[-1]] if named else None
     width = max(width, _width(names or []))

@@ -59,8 +59,9 @@ def column_panels(b: Matrix, width: int | None, slots: int) -> Iterator[Matrix]:
 
 
 def side_by_side(blocks: Sequence[Matrix]) -> Matrix:
+    """Always a copy, as the blocks may be mapped."""
     if len(blocks) == 1:
-        return blocks[0]
+        return blocks[0].copy()
     return sparse.hstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.hstack(blocks)
 
 

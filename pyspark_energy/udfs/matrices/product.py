@@ -17,6 +17,7 @@ from pyspark_energy.lazy.resident_frames import is_classic
 from pyspark_energy.model.errors import EnergyError
 from pyspark_energy.udfs.matrices import blocks
 from pyspark_energy.udfs.matrices.blocks import Matrix
+from pyspark_energy.udfs.matrices.transport import Courier, Parcel
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -54,25 +55,26 @@ def product_rows(
     _check(spark, a, b, block_rows, block_cols)
     check_device(device)
     context = spark.sparkContext
-    panels = [
-        context.broadcast(panel)
-        for panel in blocks.column_panels(b, block_cols, context.defaultParallelism)
-    ]
-    source = context.parallelize(range(len(panels)), len(panels))
+    courier, panels = Courier.of(context), []
     try:
+        for panel in blocks.column_panels(b, block_cols, context.defaultParallelism):
+            panels.append(courier.send(context, panel))
+        source = context.parallelize(range(len(panels)), len(panels))
         with ResidentPartitions(spark, source, partial(_load, panels), resident=resident) as kept:
             if resident:
                 # Spark keeps the first pass's result and reruns its work for a lost partition.
                 kept.run(_nothing)
             for block in blocks.block_rows(a, b, block_rows):
-                left = context.broadcast(block)
+                left = courier.send(context, block)
                 try:
-                    yield blocks.side_by_side(kept.run(partial(_multiply, left, device)))
+                    parts = kept.run(partial(_multiply, courier, left, device))
                 finally:
-                    left.destroy()
+                    left.discard()
+                yield _unpacked(parts)
     finally:
-        for panel in panels:
-            panel.destroy()
+        for parcel in panels:
+            parcel.discard()
+        courier.close()
 
 
 def _check(spark: SparkSession, a: Matrix, b: Matrix, *block_shape: int | None) -> None:
@@ -87,20 +89,23 @@ def _check(spark: SparkSession, a: Matrix, b: Matrix, *block_shape: int | None) 
         raise EnergyError("block_rows and block_cols must be 1 or more, or None.")
 
 
-def _read(broadcast: Any) -> Matrix:
-    """The value, of which `broadcast.value` would leave a private copy in every worker."""
-    path = broadcast._path
-    return broadcast.value if path is None else broadcast.load_from_path(path)
-
-
-def _load(panels: list[Any], _: int, numbers: Iterator[int]) -> list[Matrix]:
-    return [_read(panels[number]) for number in numbers]
+def _load(panels: list[Parcel], _: int, numbers: Iterator[int]) -> list[Matrix]:
+    return [panels[number].open() for number in numbers]
 
 
 def _nothing(_: int, chunks: Iterable[Chunk]) -> None:
     return None
 
 
-def _multiply(left: Any, device: str, _: int, chunks: Iterable[Chunk]) -> Matrix:
+def _multiply(
+    courier: Courier, left: Parcel, device: str, _: int, chunks: Iterable[Chunk]
+) -> Parcel:
     (panel,) = chunks
-    return blocks.multiply_block(_read(left), panel, device)
+    return courier.reply(blocks.multiply_block(left.open(), panel, device))
+
+
+def _unpacked(parts: list[Parcel]) -> Matrix:
+    block_row = blocks.side_by_side([part.open() for part in parts])
+    for part in parts:
+        part.discard()
+    return block_row
