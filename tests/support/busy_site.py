@@ -11,7 +11,6 @@ from tests.support.steady_job import SteadyJob
 
 KEPT, BIG, SMALL, SUBSTITUTE = (f"127.0.0.{number}" for number in range(2, 6))
 ENTER = ("enter", "--suspend", 1, "--alpha", 1, "--keep", KEPT, "--max-copy-gb", 1)
-STEPS = ("wake", "drain", "reconcile", "verify", "suspend")
 
 
 class BusySite(PowerSite):

@@ -53,6 +53,7 @@ _QUICK = {
     "net.topology.node.switch.mapping.impl": "org.apache.hadoop.net.StaticMapping",
     "dfs.datanode.http.address": "127.0.0.1:0",
     "dfs.datanode.ipc.address": "127.0.0.1:0",
+    "dfs.datanode.round-robin-volume-choosing-policy.additional-available-space": 0,
     "dfs.datanode.scan.period.hours": -1,
 }
 
@@ -236,18 +237,6 @@ class Hdfs:
         """For each block, the hosts that the NameNode would send a reader to."""
         blocks = self.fs.getFileBlockLocations(self.path(path), 0, 2**60)
         return [sorted(block.getHosts()) for block in blocks]
-
-    def replica_files(self):
-        """The size of each replica on each DataNode's disk, by host and block."""
-        files = (
-            (h, f) for h in self.racks for f in (self.folder / h).glob("**/finalized/**/blk_*")
-        )
-        sizes = {}
-        for host, file in files:
-            with contextlib.suppress(FileNotFoundError):
-                if not file.suffix:
-                    sizes[host, file.name] = file.stat().st_size
-        return sizes
 
     def use_policy(self, covering, settings=None):
         default = f"{_SERVER}.blockmanagement.BlockPlacementPolicyDefault"
