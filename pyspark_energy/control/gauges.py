@@ -39,6 +39,10 @@ class Gauge:
         return Limits(max(given.min_watts or 0.0, 1.0), given.max_watts)
 
     @property
+    def vetoed(self) -> bool:
+        return (self.reading.limits or DeviceLimits()).vetoed
+
+    @property
     def idle_w(self) -> float | None:
         return median_low(self._idle_w) if self._idle_w else None
 

@@ -124,7 +124,7 @@ class BudgetGovernor:
                 unit = governed.get((machine_id, device))
                 if unit is None:
                     watts += (gauge.draw_w or 0.0) if gauge.reading.counted else 0.0
-                elif gauge.reading.limits and gauge.reading.limits.vetoed:
+                elif gauge.vetoed:
                     cap_w = self._caps_w.get(unit)
                     over_w = (gauge.draw_w or 0.0) - cap_w / len(unit.ids) if cap_w else 0.0
                     watts += max(over_w, 0.0)

@@ -139,7 +139,9 @@ class SlackGovernor:
             lost = [e for e in self._round.entries if e.holds_cap and self._lost_lease(e, due)]
             for entry in lost:
                 entry.lost = True
-                self._vetoed_until[entry.device.name] = now + _RETRY_AFTER_VETO_MS
+                # A cap that was only late, on a busy host, is worth another try at once.
+                if any(gauge.vetoed for gauge in self._cluster.gauges(entry.lane.unit)):
+                    self._vetoed_until[entry.device.name] = now + _RETRY_AFTER_VETO_MS
             self._release(lost, now, "the agent doesn't hold the cap")
 
     def close(self, now: int) -> None:
@@ -158,7 +160,7 @@ class SlackGovernor:
         return [entry(lane, work) for lane, work in pairs if pace * work >= _SHORTEST_LANE_S]
 
     def _offered(self, entry: _Entry, now: int) -> Device:
-        """A unit whose agent lately refused a cap is offered with no caps to choose from."""
+        """A unit whose agent lately vetoed a cap is offered with no caps to choose from."""
         if self._vetoed_until.get(entry.device.name, 0) > now:
             return replace(entry.device, limits=Limits(0, 0))
         self._vetoed_until.pop(entry.device.name, None)

@@ -176,6 +176,16 @@ def test_a_vetoed_host_is_left_alone_for_a_while_and_claims_no_saving():
     assert cluster.iterate([3, 1.5])[1]
 
 
+def test_a_lease_that_is_lost_is_dropped_and_tried_again_in_the_next_stage(capping):
+    capping.wait(0.4)
+    capping.hosts["1"].caps = {}
+    capping.sample(capping.hosts["1"])
+    assert "1" not in capping.table
+    assert capping.reasons[-1] == "the agent doesn't hold the cap"
+    capping.finish()
+    assert capping.iterate(LOADS)[1]
+
+
 def test_a_host_without_meters_still_sets_the_target():
     cluster = ScriptedCluster([Host("0", metered=False), Host("1")])
     assert cluster.iterate([2, 1], 10)[1] < 120
