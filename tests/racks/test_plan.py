@@ -194,3 +194,9 @@ def test_a_host_that_straggles_in_the_logs_goes_first(plan, tmp_path):
 def test_an_empty_file_system_strands_nothing(plan, tmp_path):
     (tmp_path / "none.csv").write_text("".join(BLOCKS.read_text().splitlines(True)[:2]))
     assert plan("--suspend", 2, "--blocks", tmp_path / "none.csv")["copy_bytes"] == 0
+
+
+def test_a_block_on_no_host_is_not_taken_for_safe(tmp_path):
+    blocks = blocks_of(tmp_path, [(100, ["big-1"]), (100, [])])
+    with pytest.raises(Refusal, match="missing already, the first in block 2"):
+        make_plan(Situation.on_paper(HOSTS, blocks), Request(1))

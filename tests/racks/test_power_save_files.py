@@ -104,7 +104,7 @@ def test_a_host_that_could_not_be_woken_is_never_suspended(tmp_path, wake, reaso
         [],
         [{"hostName": "127.0.0.9", "adminState": "DECOMMISSIONED"}],
         [{"hostName": "127.0.0.2", "upgradeDomain": "d1"}, {"hostName": "127.0.0.3"}],
-        [{"hostName": "127.0.0.2", "port": 9866}, {"hostName": "127.0.0.2", "port": 9867}],
+        [{"hostName": "127.0.0.2", "port": "9866"}, {"hostName": "127.0.0.2", "port": 9867}],
     ],
 )
 def test_maintenance_leaves_the_hosts_file_as_it_found_it(tmp_path, entries):
@@ -132,8 +132,16 @@ def test_maintenance_never_expires(tmp_path):
     ]
 
 
-def test_a_plain_hosts_file_is_left_alone(tmp_path):
-    (tmp_path / "hosts").write_text("big-1\nbig-2\n")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "big-1\nbig-2\n",
+        '[{"hostName": "a", "note": "b"}]',
+        '[{"hostName": "a", "adminState": "off"}]',
+    ],
+)
+def test_a_hosts_file_that_the_name_node_would_misread_is_left_alone(tmp_path, text):
+    (tmp_path / "hosts").write_text(text)
     with pytest.raises(EnergyError, match="not a JSON hosts file"):
         HostsFile(tmp_path / "hosts")
 

@@ -61,7 +61,7 @@ def measure(name_node: NameNode, path: str, rack: str, save_as: Path | None = No
         uncovered_bytes=int(blocks.sizes[uncovered].sum()),
         uncovered_files=list(files),
         erasure_coded_blocks=int(blocks.erasure_coded.sum()),
-        missing_blocks=int((blocks.replicas < blocks.units_needed).sum()),
+        missing_blocks=int(blocks.missing.sum()),
     )
 
 

@@ -6,7 +6,9 @@ import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+import msgspec
 
 from pyspark_energy.model.errors import EnergyError
 from pyspark_energy.model.text_files import read_text
@@ -21,6 +23,22 @@ _STATE = "adminState"
 _EXPIRY = "maintenanceExpireTimeInMS"
 
 
+class _ValidEntry(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+    """A NameNode that can't parse the file takes every node out of maintenance."""
+
+    host_name: str
+    port: int = 0
+    upgrade_domain: str | None = None
+    admin_state: Literal[
+        "NORMAL",
+        "DECOMMISSION_INPROGRESS",
+        "DECOMMISSIONED",
+        "ENTERING_MAINTENANCE",
+        "IN_MAINTENANCE",
+    ] = "NORMAL"
+    expiry: int = msgspec.field(default=0, name=_EXPIRY)
+
+
 def _state(entry: Entry) -> str:
     return entry.get(_STATE, NORMAL)
 
@@ -32,12 +50,8 @@ class HostsFile:
         self._path = path
         try:
             self._entries: list[Entry] = json.loads(read_text(path).strip() or "[]")
-            if not isinstance(self._entries, list):
-                raise ValueError("it is not a list")
-            for entry in self._entries:
-                if not (isinstance(entry, dict) and isinstance(entry.get("hostName"), str)):
-                    raise ValueError("an entry has no hostName")
-        except (ValueError, RecursionError) as error:
+            msgspec.convert(self._entries, list[_ValidEntry], strict=False)
+        except (ValueError, msgspec.ValidationError, RecursionError) as error:
             raise EnergyError(
                 f"{path} is not a JSON hosts file of HDFS ({error}); it should look like "
                 '[{"hostName": "big-1"}], or [] to admit every node'
@@ -60,7 +74,7 @@ class HostsFile:
         return [
             entry
             for entry in self._entries
-            if entry.get("port", 0) in (0, node.port)
+            if float(entry.get("port", 0)) in (0, node.port)
             and (
                 entry["hostName"].lower() in (node.host.lower(), node.address)
                 or node.address in self._resolve(entry["hostName"])

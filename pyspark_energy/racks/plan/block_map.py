@@ -72,6 +72,10 @@ class BlockMap:
     def erasure_coded(self) -> NDArray[np.bool_]:
         return self.replication == 0
 
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        return self.replicas < self.units_needed
+
     def replicas_on(self, hosts: Collection[str]) -> Counts:
         wanted = set(hosts)
         is_wanted = np.array([host in wanted for host in self.hosts], dtype=bool)

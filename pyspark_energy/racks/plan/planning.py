@@ -165,6 +165,11 @@ def make_plan(now: Situation, request: Request) -> Plan:
             f"the plan is refused: only {len(candidates)} big hosts can be suspended"
             f"{f' ({listed(held)})' if held else ''}; lower --suspend"
         )
+    if now.blocks and len(missing := np.flatnonzero(now.blocks.missing)):
+        raise Refusal(
+            f"the plan is refused: {len(missing):,} blocks are missing already, the first in "
+            f"{now.blocks.path(missing[0])}; mend them first (`hdfs fsck /`)"
+        )
     wake = _substitutes(now, request)
     # Where the best hosts break a limit, those with the least data or the slowest may not.
     rankings = [

@@ -89,9 +89,9 @@ def plot(now: Situation, request: Request, plan: Plan) -> str:
         parts.append(_text(x + 36, y + 4, label))
 
     x, y = steps[len(plan.suspend)]
-    side = 'dx="-10" dy="-12" text-anchor="end"' if x > _WIDTH / 2 else 'dx="10" dy="-12"'
     parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="6" fill="#1d4ed8"/>')
-    parts.append(_text(x, y, f"This plan: {plan.net_watts_saved:,.0f} W saved", side))
+    caption = f"● This plan: {plan.net_watts_saved:,.0f} W saved"
+    parts.append(_text(_RIGHT, 30, caption, 'text-anchor="end" fill="#1d4ed8"'))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
         f'width="{_WIDTH}" height="{_HEIGHT}" font-family="sans-serif" font-size="13">\n'

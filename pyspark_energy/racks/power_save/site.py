@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from pyspark_energy.racks.admin import PLUGIN
 from pyspark_energy.racks.hdfs.hosts_file import HostsFile
 from pyspark_energy.racks.hdfs.name_node import DataNode, NameNode
@@ -111,11 +109,6 @@ class Site:
         if self.hdfs and self.config.hdfs:
             HostsFile(self.config.hdfs.hosts_file).check_writable()
             blocks = self.hdfs.blocks().named_by(self.names)
-            if len(missing := np.flatnonzero(blocks.replicas < blocks.units_needed)):
-                raise Refusal(
-                    f"{len(missing):,} blocks are missing already, the first in "
-                    f"{blocks.path(missing[0])}; mend them first (`hdfs fsck /`)"
-                )
         plan = make_plan(Situation(awake, substitutes, blocks, pinned, groups), request)
         self.operator.check([*plan.suspend, *plan.wake])
         if self.spark and not plan.wake and not workers.keys() - set(plan.suspend):
