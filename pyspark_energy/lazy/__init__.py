@@ -3,10 +3,7 @@
 The core takes and gives Arrow batches and needs no Spark. Each name is imported on first use.
 """
 
-from __future__ import annotations
-
-from importlib import import_module
-from typing import Any
+from pyspark_energy.lazy.exports import importer
 
 _HOMES = {
     "RecordKernel": "record_kernel",
@@ -18,13 +15,5 @@ _HOMES = {
 }
 
 __all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__ = importer(__name__, _HOMES)
+__dir__ = __all__.copy

@@ -41,13 +41,13 @@ def rebatch(
     limits = wanted()
     for batch in batches:
         while batch.num_rows:
-            piece = _head(batch, limits.most - rows, max_bytes - size)
+            piece, piece_size = _head(batch, limits.most - rows, max_bytes - size)
             if not held and not piece.num_rows:
-                piece = batch.slice(0, 1)
+                piece, piece_size = batch.slice(0, 1), max_bytes
             full = not piece.num_rows or bool(held and held[0].schema != batch.schema)
             if not full:
                 held.append(piece)
-                rows, size = rows + piece.num_rows, size + piece.nbytes
+                rows, size = rows + piece.num_rows, size + piece_size
                 batch = batch.slice(piece.num_rows)
                 full = rows >= limits.least or batch.num_rows > 0
             if full:
@@ -58,13 +58,14 @@ def rebatch(
         yield _drain(held)
 
 
-def _head(batch: pa.RecordBatch, rows: int, size: int) -> pa.RecordBatch:
-    """The longest start of `batch` within `rows` rows and `size` bytes."""
-    head = batch.slice(0, rows)
-    if head.nbytes <= size:
-        return head
+def _head(batch: pa.RecordBatch, rows: int, size: int) -> tuple[pa.RecordBatch, int]:
+    """The longest start of `batch` within `rows` rows and `size` bytes, and its bytes."""
+    head = batch if batch.num_rows <= rows else batch.slice(0, rows)
+    if (whole := head.nbytes) <= size:
+        return head, whole
     fitting = bisect_right(range(1, head.num_rows), size, key=lambda n: head.slice(0, n).nbytes)
-    return head.slice(0, fitting)
+    head = head.slice(0, fitting)
+    return head, head.nbytes
 
 
 def _drain(held: list[pa.RecordBatch]) -> pa.RecordBatch:

@@ -7,6 +7,7 @@ this module goes round the conversion.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from inspect import GEN_CREATED, getgeneratorlocals, getgeneratorstate
@@ -31,7 +32,7 @@ def iterator_udf(transform: Transform, return_type: Any, name: str) -> Any:
 
     def over_arrow(batches: Any) -> Any:
         hurry()
-        yield from transform(_batch(_arguments(batch)) for batch in batches)
+        yield from in_input_sizes(transform, (_batch(_arguments(batch)) for batch in batches))
 
     def over_pandas(batches: Any) -> Any:
         hurry()
@@ -48,6 +49,35 @@ def iterator_udf(transform: Transform, return_type: Any, name: str) -> Any:
     over_pandas.__name__ = name
     over_pandas.__annotations__ = {"batches": Iterator[pd.Series], "return": Iterator[pd.Series]}
     return functions.pandas_udf(over_pandas, return_type)
+
+
+def in_input_sizes(transform: Transform, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Array]:
+    """The results of `transform`, cut as its input was.
+
+    Over a source of Arrow batches, Spark 4.2 and later pair each result with one input batch.
+    """
+    sizes: deque[int] = deque()
+
+    def noted() -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            sizes.append(batch.num_rows)
+            yield batch
+
+    held: list[pa.Array] = []
+    rows = 0
+    for result in transform(noted()):
+        if not rows:
+            held.clear()
+        held.append(result)
+        rows += len(result)
+        while sizes and sizes[0] <= rows:
+            joined = pa.concat_arrays(held) if len(held) > 1 else held[0]
+            size = sizes.popleft()
+            yield joined.slice(0, size)
+            rows -= size
+            held = [joined.slice(size)]
+    yield from filter(len, held)  # A transform's miscount, for Spark to report.
+    yield from (pa.nulls(0) for size in sizes if not size)
 
 
 def _arguments(batch: Any) -> tuple[Any, ...]:

@@ -23,8 +23,8 @@ from pyspark_energy.lazy.translation import plain_function
 from pyspark_energy.lazy.tuning import Tuner
 from pyspark_energy.model.errors import EnergyError
 
-# A CPU loop has repaid its call by this size, and merging larger batches would only copy them.
-_CPU_ROWS = RowRange(4096, sys.maxsize)
+# A buffer has repaid its fixed costs by this size, and merging larger batches only copies them.
+_CPU_ROWS = RowRange(1 << 15, sys.maxsize)
 _LAUNCHES_IN_A_BUFFER = 6
 
 

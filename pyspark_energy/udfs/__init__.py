@@ -4,10 +4,7 @@ Each name is imported on first use, so this package loads without PySpark. No mo
 share its name with an export: importing the module would replace the export.
 """
 
-from __future__ import annotations
-
-from importlib import import_module
-from typing import Any
+from pyspark_energy.lazy.exports import importer
 
 _HOMES = {
     "KMeans": "kmeans",
@@ -21,13 +18,5 @@ _HOMES = {
 }
 
 __all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__ = importer(__name__, _HOMES)
+__dir__ = __all__.copy

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyspark_energy.lazy.batching import RowRange, rebatch
+from pyspark_energy.lazy.iterator_udf import in_input_sizes
 
 
 def text_batch(values):
@@ -27,6 +28,15 @@ def test_keeps_every_row_in_order_within_both_limits(pieces, least, extra, max_b
         assert 1 <= buffer.num_rows <= limits.most
         validity = -(-buffer.num_rows // 8)  # Joining gives a bitmap to pieces that had none.
         assert buffer.nbytes <= max_bytes + validity or buffer.num_rows == 1
+
+
+@given(st.lists(st.lists(st.text(max_size=2), max_size=9), max_size=8), st.integers(1, 30))
+def test_results_go_back_to_spark_cut_as_the_input_was(pieces, rows):
+    def transform(batches):
+        return (one["value"] for one in rebatch(batches, lambda: RowRange(rows, rows), 1 << 20))
+
+    results = in_input_sizes(transform, map(text_batch, pieces))
+    assert [result.to_pylist() for result in results] == pieces
 
 
 def test_merges_splits_and_flushes_the_rest():

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pyspark.sql import functions as F
 
@@ -108,6 +109,26 @@ def test_works_wherever_a_column_does(spark):
     assert df.select(kinetic("id", "v")).columns == ["kinetic(id, v)"]
 
 
+def test_over_a_source_of_arrow_batches(spark):
+    datasource = pytest.importorskip("pyspark.sql.datasource")
+
+    class Reader(datasource.DataSourceReader):
+        def read(self, partition):
+            for start in range(0, 40, 10):
+                yield pa.record_batch([pa.array(range(start, start + 10))], ["n"])
+
+    class Tens(datasource.DataSource):
+        def schema(self):
+            return "n long"
+
+        def reader(self, schema):
+            return Reader()
+
+    spark.dataSource.register(Tens)
+    rows = spark.read.format("Tens").load().select("n", kinetic("n", "n")).collect()
+    assert [tuple(row) for row in rows] == [(n, 0.5 * n**3) for n in range(40)]
+
+
 def test_streaming(spark, tmp_path):
     (tmp_path / "in").mkdir()
     for n in (1, 2):
@@ -181,8 +202,6 @@ def test_gpu_never_falls_back_silently(spark):
 
 
 def test_kernel_travels_to_other_tasks(spark):
-    import pyarrow as pa
-
     def energies(batches):
         for array in kinetic.kernel.map(batches):
             yield pa.record_batch([array], ["joules"])
