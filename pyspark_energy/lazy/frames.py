@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -86,6 +87,8 @@ def to_batch(frame: Any, schema: pa.Schema, name: str) -> pa.RecordBatch:
 def _columns(frame: Any, fields: list[pa.Field], name: str) -> list[pa.Array]:
     if not len(frame):
         return [pa.array([], field.type) for field in fields]
+    if list(frame.columns) == list(range(len(fields))):  # Unlabelled, so by position.
+        return [to_column(frame[n], field.type, name) for n, field in enumerate(fields)]
     if missing := [field.name for field in fields if field.name not in frame.columns]:
         raise EnergyError(
             f"{name} gave a frame with the columns {list(frame.columns)}, which lacks {missing}."
@@ -95,18 +98,15 @@ def _columns(frame: Any, fields: list[pa.Field], name: str) -> list[pa.Array]:
 
 def _from_objects(values: Any, kind: pa.DataType, name: str) -> pa.Array:
     """Among objects pandas marks a gap with None, NA or NaN. NaN stays only in a float column."""
-    keeps_nan = pa.types.is_floating(kind)
-    items = [
-        None
-        if item is pd.NA or (isinstance(item, float) and item != item and not keeps_nan)
-        else item
-        for item in values
-    ]
+    nan_is_gap = not pa.types.is_floating(kind)
+
+    def is_gap(item: Any) -> bool:
+        is_nan = isinstance(item, float) and math.isnan(item)
+        return item is pd.NA or item is pd.NaT or (is_nan and nan_is_gap)
+
+    items = [None if is_gap(item) else item for item in values]
     try:
         # Told to make integers, Arrow would truncate floats instead of refusing them.
-        return pa.array(
-            [None if item is pd.NaT else item for item in items],
-            None if pa.types.is_integer(kind) else kind,
-        )
+        return pa.array(items, None if pa.types.is_integer(kind) else kind)
     except (pa.ArrowException, OverflowError) as error:
         raise EnergyError(f"{name} returned a value that is not a {kind}: {error}") from None

@@ -5,6 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from io import BytesIO
+from operator import getitem
 from time import perf_counter
 from typing import Any
 
@@ -112,7 +114,18 @@ class Kernel(ABC):
     def __reduce__(self) -> str | tuple[Any, ...]:
         from pyspark import cloudpickle
 
-        return _restore, (cloudpickle.dumps((type(self), self._arguments())),)
+        function = self.function
+
+        class Pickler(cloudpickle.CloudPickler):
+            def reducer_override(self, value: Any) -> Any:
+                # A recursive function names its own UDF, which would lead back to this kernel.
+                if callable(value) and getattr(value, "py_func", None) is function:
+                    return getitem, ([function], 0)
+                return super().reducer_override(value)
+
+        pickled = BytesIO()
+        Pickler(pickled).dump((type(self), self._arguments()))
+        return _restore, (pickled.getvalue(),)
 
 
 def name_of(function: Callable[..., Any]) -> str:

@@ -38,10 +38,9 @@ def spark_type(declared: Any) -> Any:
     from pyspark.sql.functions import udf
 
     try:
-        parsed: Any = udf(lambda: None, declared).returnType
-        return (
-            _parsed_by_server(declared) if type(parsed).__name__ == "UnparsedDataType" else parsed
-        )
+        parsed = udf(lambda: None, declared, useArrow=False).returnType
+        is_unparsed = type(parsed).__name__ == "UnparsedDataType"
+        return _parsed_by_server(declared) if is_unparsed else parsed
     except Exception as error:
         cause = (str(error).strip().splitlines() or ["there is no Spark session"])[0]
         raise EnergyError(f"Cannot read {declared!r} as a Spark type: {cause}") from None

@@ -40,6 +40,11 @@ def test_the_function_may_change_its_frame():
     assert run(clipped, pa.int64(), [0, 5]) == [0, 1]
 
 
+def test_a_struct_is_filled_by_name_or_else_by_position():
+    for frame in (pd.DataFrame({"root": [2.0], "quotient": [1]}), pd.DataFrame([(1, 2.0)])):
+        assert run(lambda _, frame=frame: frame, PAIR, [0]) == [{"quotient": 1, "root": 2.0}]
+
+
 def test_gaps_among_objects_are_nulls():
     gaps = [None, pd.NA, math.nan, pd.NaT]
     assert run(lambda _: pd.Series([*gaps, "a"]), pa.string(), [0] * 5) == [None] * 4 + ["a"]

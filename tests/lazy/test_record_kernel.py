@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from pyspark_energy.lazy import RecordKernel
 from pyspark_energy.model.errors import EnergyError
+from pyspark_energy.udfs import lazy_udf
 from tests.support.record_cases import CASES, PAIR, batch_of, exactly, kinetic, same
 
 RATES = {"a": 1}
@@ -101,7 +102,7 @@ def imports(x):
     [
         (uses_a_dict, pa.float64(), r"'RATES'.*test_record_kernel.py, line \d+: return doubled"),
         (imports, pa.float64(), "IMPORT_NAME"),
-        (lambda x: str(x), pa.float64(), "returns unicode_type"),
+        (lambda x: "text", pa.float64(), "not a boolean or a number"),
         (lambda x: None, pa.float64(), "never returns a value"),
         (lambda x: x, PAIR, "needs a tuple of 2"),
         (lambda x: math.sqrt(x, x), pa.float64(), "unsupported call sqrt"),
@@ -129,6 +130,18 @@ def test_a_worker_compiles_once_for_equal_functions_only():
     twice, again, thrice = (pickle.loads(pickle.dumps(scaled_by(n))) for n in (2, 2, 3))
     assert twice is again
     assert [k.run(batch_of(pa.array([1])))[0].as_py() for k in (twice, thrice)] == [2, 3]
+
+
+def test_a_udf_can_call_itself_and_another():
+    one = lazy_udf("long")(lambda n: 1)
+
+    @lazy_udf("long")
+    def factorial(n):
+        return one(n) if n < 2 else n * factorial(n - 1)
+
+    factorial.kernel.check()
+    on_worker = pickle.loads(pickle.dumps(factorial.kernel))
+    assert on_worker.run(batch_of(pa.array([0, 5]))).to_pylist() == [1, 120]
 
 
 def test_needs_no_spark_and_starts_no_cuda():
