@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyspark_energy.jobs.black_scholes.layout import Layout, split_cells
-from pyspark_energy.jobs.black_scholes.parsing import Records, _parse_regular
+from pyspark_energy.jobs.black_scholes.parsing import Records, parse_regular
 from pyspark_energy.lazy.resident_chunk import BadRow
 from pyspark_energy.model.cells import BadCell, parse_numbers
 
@@ -33,7 +33,7 @@ def parse_numbers_of(records: Records, layout: NumberLayout) -> np.ndarray:
         return np.empty((0, len(layout.wanted)))
     places = {str(place): place for place in layout.wanted}
     columns = Layout(layout.separator, layout.width, places, 0, decimal_mark=layout.decimal_mark)
-    if regular := _parse_regular(records, columns, dict.fromkeys(places, pa.float64())):
+    if regular := parse_regular(records, columns, dict.fromkeys(places, pa.float64())):
         return np.column_stack([np.asarray(column) for column in regular.columns.values()])
     return np.array([_parse(row, line, layout) for row, line in enumerate(records.strings())])
 

@@ -63,10 +63,11 @@ def parse(records: Records, layout: Layout, id_type: pa.DataType) -> Parsed:
     """One row for each record. There must be at least one."""
     special = {fields.ID: id_type, fields.IS_CALL: pa.string(), fields.TYPE: pa.string()}
     types = {name: special.get(name, pa.float64()) for name in layout.places}
-    return _parse_regular(records, layout, types) or _parse_each(records, layout, types)
+    return parse_regular(records, layout, types) or _parse_each(records, layout, types)
 
 
-def _parse_regular(records: Records, layout: Layout, types: dict[str, Any]) -> Parsed | None:
+def parse_regular(records: Records, layout: Layout, types: dict[str, Any]) -> Parsed | None:
+    """All records at once, or None if pyarrow can't read each as one row of these types."""
     names = [f"_{place}" for place in range(layout.width)]
     for name, place in layout.places.items():
         names[place] = name
