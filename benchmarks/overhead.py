@@ -1,6 +1,6 @@
 """What metering costs: CPU time of one job with and without it, in interleaved runs.
 
-    python -m benchmarks.overhead [--repeats 4] [--job minute|tiny]
+    python -m benchmarks.overhead [--repeats 4] [--job steady|tiny]
 
 Each run is a fresh driver in local mode. Its figure is the CPU time of its whole process tree,
 start-up included. The metered runs read a RAPL tree of plain files through a private agent.
@@ -27,15 +27,16 @@ from pyspark_energy.bridge.runtime import find_spark
 from tests.support import sysfs
 
 TINY_TASKS = 10_000
-ARMS = ("plain", "event log", "metered")
+# Metering needs Spark's event log, which has a cost of its own for each task.
+ARMS = {"steady": ("plain", "metered"), "tiny": ("plain", "event log", "metered")}
 
 
 def _count(_: int) -> int:
     return sum(n * n % 7 for n in range(20_000_000))
 
 
-def minute(spark: SparkSession) -> int:
-    """About a minute on two cores, in 20 jobs: part Python, part JVM."""
+def steady(spark: SparkSession) -> int:
+    """About two minutes on two cores, in 20 jobs: part Python, part JVM."""
     total = 0
     for _ in range(10):
         total += spark.sparkContext.parallelize(range(8), 8).map(_count).sum()
@@ -49,7 +50,7 @@ def tiny(spark: SparkSession) -> int:
     return spark._jsparkSession.sparkContext().range(0, TINY_TASKS, 1, TINY_TASKS).count()
 
 
-JOBS = {"minute": minute, "tiny": tiny}
+JOBS = {"steady": steady, "tiny": tiny}
 
 
 def _bridge_cpu_seconds(spark: SparkSession) -> float:
@@ -90,24 +91,25 @@ def _spread(values: list[float], unit: str) -> str:
 
 
 def compare(job: str, repeats: int) -> None:
-    runs: dict[str, list[dict[str, float]]] = {arm: [] for arm in ARMS}
+    arms = ARMS[job]
+    runs: dict[str, list[dict[str, float]]] = {arm: [] for arm in arms}
     env = {**os.environ, "PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     with tempfile.TemporaryDirectory() as folder:
         sysfs.zone(Path(folder, "sys"), 0, "package-0")
         for turn in range(repeats):
-            for arm in ARMS[turn % 3 :] + ARMS[: turn % 3]:
+            for arm in arms[::-1] if turn % 2 else arms:
                 command = [sys.executable, "-m", __spec__.name, "--job", job]
                 command += ["--drive", json.dumps(_settings(arm, Path(folder)))]
                 output = subprocess.check_output(command, env=env, stderr=subprocess.DEVNULL)
                 runs[arm].append(json.loads(output))
                 print(f"  {arm}: {runs[arm][-1]}", file=sys.stderr, flush=True)
-    assert len({run["answer"] for arm in ARMS for run in runs[arm]}) == 1, "the answers differ"
+    assert len({run["answer"] for arm in arms for run in runs[arm]}) == 1, "the answers differ"
 
     print(f"Job `{job}`, {repeats} runs each, mean ± standard deviation")
-    for arm in ARMS:
+    for arm in arms:
         cpu, wall = ([run[key] for run in runs[arm]] for key in ("cpu_s", "wall_s"))
         print(f"  {arm:<10} CPU {_spread(cpu, ' s')}, wall {_spread(wall, ' s')}")
-    for base in ARMS[:2]:
+    for base in arms[:-1]:
         pairs = [(a["cpu_s"], b["cpu_s"]) for a, b in zip(runs[base], runs["metered"], strict=True)]
         line = f"  metered over {base}: {_spread([100 * (b / a - 1) for a, b in pairs], '%')}"
         if job == "tiny":

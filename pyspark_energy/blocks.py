@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from pyspark_energy.bridge.configuration import PLUGIN
+from pyspark_energy.bridge.session import log_folder, readable_location
 from pyspark_energy.model.errors import EnergyError
 
 if TYPE_CHECKING:
@@ -37,13 +38,15 @@ class _Session:
         remote = type(spark).__module__.startswith("pyspark.sql.connect")
         self._context: Any = None if remote else spark.sparkContext
         self.app_id = spark.conf.get("spark.app.id", None)
-        logging_on = str(spark.conf.get("spark.eventLog.enabled", "false")).lower() == "true"
-        self.folder = self._log_folder() if logging_on else None
+        self.folder = self._log_folder()
 
     def _log_folder(self) -> str | None:
-        if self._context is None:
-            return self._spark.conf.get("spark.eventLog.dir", "/tmp/spark-events")
-        return self._context._jsc.sc().eventLogDir().get().toString()
+        if self._context is not None:
+            return log_folder(self._context)
+        conf = self._spark.conf
+        if str(conf.get("spark.eventLog.enabled", "false")).lower() != "true":
+            return None
+        return readable_location(str(conf.get("spark.eventLog.dir", "/tmp/spark-events")))
 
     def get_blocks(self) -> str | None:
         if self._context is None:

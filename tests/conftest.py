@@ -34,8 +34,8 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_event_log_folder(tmp_path_factory):
-    """Keeps the tests' applications out of the user's own logs."""
-    os.environ["PYSPARK_ENERGY_STATE"] = str(tmp_path_factory.mktemp("state"))
+    """Keeps the tests' applications out of the user's own logs. The space tests quoting."""
+    os.environ["PYSPARK_ENERGY_STATE"] = str(tmp_path_factory.mktemp("own state"))
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ The bridge's jar carries this code, so executors need Python 3.9 but not this pa
 from __future__ import annotations
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -46,4 +47,5 @@ def _relay(path: str) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # in a Spark shell, Ctrl-C only cancels a job
     {"read": _read, "relay": _relay}[sys.argv[1]](sys.argv[2])

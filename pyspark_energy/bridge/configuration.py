@@ -44,5 +44,5 @@ def metering(conf: Mapping[str, str], jar: Path, parts: Sequence[Path] = ()) -> 
         # A folder that is set but unused may not exist, and Spark would then refuse to start.
         named = conf.get("spark.eventLog.dir", "").removeprefix("file:")
         if not (named.startswith("/") and is_writable_folder(Path(named))):
-            added["spark.eventLog.dir"] = f"file:{event_log_folder()}"
+            added["spark.eventLog.dir"] = str(event_log_folder())
     return added

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from pyspark_energy.bridge import configuration, jar, parts
 from pyspark_energy.bridge.runtime import find_java, find_spark
@@ -34,6 +36,17 @@ def enable(builder: SparkSession.Builder) -> SparkSession.Builder:
 
     builder.getOrCreate = get_or_create  # type: ignore[method-assign]
     return builder
+
+
+def log_folder(context: Any) -> str | None:
+    """Where a running SparkContext writes its event log: a plain path if local, else a URL."""
+    folder = context._jsc.sc().eventLogDir()
+    return readable_location(folder.get().toString()) if folder.isDefined() else None
+
+
+def readable_location(uri: str) -> str:
+    """Java's URIs are percent-encoded, which file-system libraries don't expect."""
+    return unquote(re.sub("^file:(//)?", "", uri))
 
 
 def _is_remote(options: dict[str, Any]) -> bool:

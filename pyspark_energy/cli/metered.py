@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyspark_energy.bridge.runtime import find_java, find_spark
-from pyspark_energy.bridge.session import enable
+from pyspark_energy.bridge.session import enable, log_folder
 from pyspark_energy.cli import run_report
 from pyspark_energy.model.errors import EnergyError
 
@@ -141,9 +141,9 @@ def metered_session(args: argparse.Namespace, name: str) -> Iterator[SparkSessio
     print("Starting Spark...", file=sys.stderr, flush=True)
     with _spark_log(args.verbose) as log, ExitStack() as stack:
         spark = stack.enter_context(_start(name, settings, log))
-        folder = spark.conf.get("spark.eventLog.dir", None)
-        application = (str(folder), spark.sparkContext.applicationId)
+        folder, id = log_folder(spark.sparkContext), spark.sparkContext.applicationId
         if log and sys.stderr.isatty():
             stack.enter_context(_progress(spark))
         yield spark
-    report.show([application])
+    if folder:  # without one, `enable` has said why
+        report.show([(folder, id)])

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pyspark_energy.bridge import configuration, jar, parts
 from pyspark_energy.bridge.runtime import Spark, find_java, find_spark
+from pyspark_energy.bridge.session import readable_location
 from pyspark_energy.bridge.submit_arguments import SubmitArguments
 from pyspark_energy.cli import run_report
 from pyspark_energy.cli.child import run_child
@@ -93,7 +94,7 @@ def run(args: argparse.Namespace) -> int:
         )
         started = [json.loads(line) for line in receipt]
     if started:
-        report.show([(entry["folder"], entry["id"]) for entry in started])
+        report.show([(readable_location(entry["folder"]), entry["id"]) for entry in started])
     elif settings and conf.get("spark.submit.deployMode") == "cluster":
         folder = conf.get("spark.eventLog.dir", "LOG")
         print(f"For the energy, run: pyspark-energy report {folder}", file=sys.stderr)
