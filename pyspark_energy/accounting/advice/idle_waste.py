@@ -154,7 +154,7 @@ class IdleWaste:
                 "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes": "64m",
             },
             stages=stages,
-            doubt=(0.5, 1.5),
+            doubt=(0.1, 1.5),
         )
 
     def _idle_executors(self) -> Finding | None:
