@@ -8,10 +8,9 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from scipy import sparse
 
@@ -48,7 +47,9 @@ def kmeans(size: Size) -> Run:
 
     def run(spark: SparkSession, iterations: int, resident: bool) -> str:
         features = F.array(*(F.rand(10_000 * axis) for axis in range(16))).alias("features")
-        rows = reduce(DataFrame.union, (spark.range(count, numPartitions=1) for count in counts))
+        wanted = F.array(*map(F.lit, counts))[(F.col("id") / max(counts)).cast("int")]
+        rows = spark.range(max(counts) * len(counts), numPartitions=len(counts))
+        rows = rows.where(F.col("id") % max(counts) < wanted)
         estimator = KMeans(
             k=round(4000 * size.scale),
             maxIter=iterations,

@@ -51,7 +51,6 @@ def settle(devices: Sequence[Device], plan: Plan, runs: Sequence[Run]) -> Outcom
     uncapped_s = charged_s = saved_j = doubt_j = idle_w = 0.0
     surprises = []
     for device, forecast, run in zip(devices, plan.forecasts, runs, strict=True):
-        watts = math.nan if run.watts is None else run.watts
         if run.cap_w is None or forecast is None:
             plain_s = least_s = run.seconds
             idle_w += device.idle_or_assumed_w(run.watts or 0.0)
@@ -64,6 +63,7 @@ def settle(devices: Sequence[Device], plan: Plan, runs: Sequence[Run]) -> Outcom
             least_s = plain_s * math.exp(-min(forecast.doubt, forecast.noise))
             idle = device.idle_or_assumed_w(forecast.uncapped_w)
             idle_w += idle
+            watts = run.watts or forecast.capped_w  # a short run can fall between two samples
             saved_j += (forecast.uncapped_w - idle) * plain_s - (watts - idle) * run.seconds
             doubt_j += forecast.uncapped_w * plain_s * math.hypot(forecast.doubt, _METER_DOUBT)
             surprises.append(surprised)
