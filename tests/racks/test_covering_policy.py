@@ -25,7 +25,9 @@ DATA = random.Random(1).randbytes(12 * BLOCK)
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    with Hdfs(tmp_path_factory.mktemp("hdfs"), RACKS, covering=True) as hdfs:
+    # With so few nodes, one that is passed over as busy would change where replicas can go.
+    settings = {"dfs.namenode.redundancy.considerLoad": "false"}
+    with Hdfs(tmp_path_factory.mktemp("hdfs"), RACKS, covering=True, settings=settings) as hdfs:
         yield hdfs
 
 
