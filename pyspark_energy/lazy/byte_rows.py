@@ -18,6 +18,8 @@ from pyspark_energy.lazy.jit_cache import cached_njit
 
 _LANES = 64
 _NEWLINE = 10
+# mypy would count the typing context among the arguments of a call.
+_intrinsic: Any = intrinsic
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def _search(low: bytes, high: bytes) -> tuple[np.ndarray, np.ndarray, tuple[int,
     return lows, spans, tuple((places * 3)[:3])
 
 
-@intrinsic
+@_intrinsic
 def _lanes_within(_context: Any, data: Any, start: Any, low: Any, span: Any) -> Any:
     """Bit `i` says whether `low <= data[start + i] <= low + span`, by the CPU's vector unit."""
 
@@ -99,7 +101,7 @@ def _lanes_within(_context: Any, data: Any, start: Any, low: Any, span: Any) -> 
     return types.uint64(data, types.int64, types.uint8, types.uint8), generate
 
 
-@intrinsic
+@_intrinsic
 def _copy(_context: Any, target: Any, at: Any, source: Any, start: Any, count: Any) -> Any:
     """memcpy. numba's slice assignment checks for overlap and copies byte by byte."""
 

@@ -171,5 +171,6 @@ def _choose(schema: StructType, columns: Sequence[str] | None) -> list[Any]:
 def arrow_schema(fields: list[Any]) -> pa.Schema:
     from pyspark.sql.pandas.types import to_arrow_type
 
-    zone = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_type).parameters else {}
+    takes_zone = "timezone" in inspect.signature(to_arrow_type).parameters
+    zone: dict[str, Any] = {"timezone": "UTC"} if takes_zone else {}
     return pa.schema([(field.name, to_arrow_type(field.dataType, **zone)) for field in fields])
