@@ -99,7 +99,7 @@ def _outcome(
 
 
 def _enter(args: argparse.Namespace, change: Change) -> None:
-    record, plan = change.journal.record, None
+    record = change.journal.record
     if record.state == "awake":
         if not args.suspend:
             raise EnergyError("say how many big hosts to suspend, as in --suspend 2")

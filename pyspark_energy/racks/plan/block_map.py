@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,7 @@ from pyspark_energy.racks.words import printable
 
 FORMAT = 1
 
-Counts = NDArray[np.int64]
+Counts = NDArray[Any]
 
 _COLUMNS = {
     "bytes": pa.int64(),

@@ -101,7 +101,8 @@ def _figures(now: Situation, request: Request, suspend: list[str], wake: list[Ho
     def speed(hosts: Iterable[Host]) -> float:
         return math.fsum(host.speed for host in hosts)
 
-    copy_blocks = copy_bytes = None
+    copy_blocks: int | None = None
+    copy_bytes: int | None = None
     if now.blocks is not None:
         copies = now.blocks.copies_without(suspend, request.min_replicas)
         copy_blocks, copy_bytes = int(np.count_nonzero(copies)), int(copies @ now.blocks.sizes)

@@ -84,9 +84,9 @@ def plot(now: Situation, request: Request, plan: Plan) -> str:
         (name, steps, 'stroke="#1d4ed8" stroke-width="2.5"'),
     ]
     for place, (label, line, style) in enumerate(series):
-        x, y = _LEFT + 190 * place, _HEIGHT - 20
-        parts += [_line(line, style), _line([(x, y), (x + 28, y)], style)]
-        parts.append(_text(x + 36, y + 4, label))
+        left, row = _LEFT + 190 * place, _HEIGHT - 20
+        parts += [_line(line, style), _line([(left, row), (left + 28, row)], style)]
+        parts.append(_text(left + 36, row + 4, label))
 
     x, y = steps[len(plan.suspend)]
     parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="6" fill="#1d4ed8"/>')

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pyspark_energy.racks.plan.block_map import BlockMap
+from pyspark_energy.racks.plan.block_map import BlockMap, Counts
 
 # Hosts whose ranks are this close count as alike, and the data to move decides between them.
 _ALIKE = 1.02
@@ -35,7 +35,7 @@ class _CopyCosts:
     def bytes(self) -> NDArray[np.float64]:
         return self._bytes[:-1]
 
-    def _charge(self, tight: NDArray[np.int64]) -> None:
+    def _charge(self, tight: Counts) -> None:
         """These blocks have no replica to spare, so each of their hosts now costs a copy."""
         counts = self._blocks.replicas[tight]
         shifts = np.repeat(self._first_replica[tight] - (np.cumsum(counts) - counts), counts)
@@ -51,7 +51,7 @@ class _CopyCosts:
         self._charge(blocks[(before > 0) & (before <= lost)])
 
     @property
-    def held(self) -> NDArray[np.int64]:
+    def held(self) -> Counts:
         return np.diff(self._host_ends)[:-1]
 
 

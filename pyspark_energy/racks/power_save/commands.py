@@ -50,7 +50,7 @@ class Operator:
             actions.append("restart_worker")
         programs = {self.words(action, host)[0] for host in hosts for action in actions}
         for program in sorted(programs.union((self._config.commands.publish_hosts_file or [])[:1])):
-            if not shutil.which(self._folder / program if "/" in program else program):
+            if not shutil.which(str(self._folder / program) if "/" in program else program):
                 raise EnergyError(
                     f"{program!r} of [commands] is not a program here; install it, or correct the "
                     "command: each word goes in its own quotes"

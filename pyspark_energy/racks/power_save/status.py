@@ -47,7 +47,8 @@ def _state(node: DataNode) -> str:
 
 
 def look(site: Site, journal: Journal) -> Status:
-    record, unreachable = journal.record, None
+    record = journal.record
+    unreachable: str | None = None
     try:
         workers, nodes = site.workers(), site.data_nodes()
     except EnergyError as error:

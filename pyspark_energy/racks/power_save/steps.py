@@ -61,7 +61,8 @@ class Steps:
         with_worker = set(hosts) - set(record.no_worker) if site.spark else set()
         absent = with_worker - site.workers().keys()
         failures = site.operator.run("wake", [h for h in hosts if h in record.down or h in absent])
-        beats, restarted = Heartbeats(site), set()
+        beats = Heartbeats(site)
+        restarted: set[str] = set()
         late = dict.fromkeys(hosts, "has not been seen")
 
         def outstanding() -> str | None:
