@@ -125,8 +125,8 @@ def test_over_a_source_of_arrow_batches(spark):
             return Reader()
 
     spark.dataSource.register(Tens)
-    rows = spark.read.format("Tens").load().select("n", kinetic("n", "n")).collect()
-    assert [tuple(row) for row in rows] == [(n, 0.5 * n**3) for n in range(40)]
+    energies = spark.read.format("Tens").load().select(kinetic("n", "n"))
+    assert values(energies) == [0.5 * n**3 for n in range(40)]
 
 
 def test_streaming(spark, tmp_path):
