@@ -120,7 +120,7 @@ class _Outcome(NamedTuple):
     error: EnergyError | None = None
 
 
-_Task = Callable[[int, Iterator[Any]], Iterable[_Outcome]]
+_Task = Callable[[int, Any], Iterable[_Outcome]]
 
 
 def _as_task(attempt: Callable[[int, Iterator[Any]], _Outcome]) -> _Task:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -50,7 +50,7 @@ def read_table(frame: DataFrame, name: str) -> Stored:
         )
     with resident_partitions(frame.select(*wanted), _checked, resident=False) as partitions:
         parts = [part for some in partitions.run(_values) for part in some]
-    sizes = [fields[column].metadata.get("size") for column in wanted[:2]]
+    sizes: list[Any] = [fields[column].metadata.get("size") for column in wanted[:2]]
     if not parts and None in sizes:
         raise EnergyError(f"{name} has no rows. Check the path.")
     if wanted[-1] == "values":
@@ -68,7 +68,7 @@ def _values(_: int, chunks: Iterable[Chunk]) -> list[list[np.ndarray]]:
 def _checked(batch: pa.RecordBatch) -> list[np.ndarray]:
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         if column.null_count:
-            raise BadRow(np.asarray(column.is_null()).argmax(), f"{name} is null. Fill it in.")
+            raise BadRow(int(np.asarray(column.is_null()).argmax()), f"{name} is null. Fill it in.")
     *indices, values = batch.columns
     arrays = [np.asarray(column.cast(pa.float64(), safe=False)) for column in indices]
     for index in arrays:

@@ -114,7 +114,7 @@ def dense_pass(
     """
     count, features = points.shape
     for start in range(0, count, _POINTS):
-        _measure_block(points, lanes, labels, distances, start)
+        _measure_block(points, lanes, labels, distances, start)  # type: ignore[call-arg]
         if len(sums):
             for row in range(start, min(start + _POINTS, count)):
                 weight = weights[row] if len(weights) else 1.0

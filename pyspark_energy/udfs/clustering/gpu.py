@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import math
 import warnings
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import cuda
 
 from pyspark_energy.udfs.clustering.points import Points
+
+cuda: Any = import_module("numba.cuda")  # Its annotations don't fit kernels.
 
 _THREADS = 128
 # Rows are summed in runs of at least this many, each into a table of its own.

@@ -36,7 +36,8 @@ def census(_: int, chunks: Iterable[Chunk]) -> Census:
 
 def pick(wanted: dict[int, np.ndarray], index: int, chunks: Iterable[Chunk]) -> dict[int, Any]:
     """The points at the positions `wanted[index]`, by position."""
-    positions, picked, before = wanted.get(index, np.empty(0, int)), {}, 0
+    positions, before = wanted.get(index, np.empty(0, int)), 0
+    picked: dict[int, Any] = {}
     for chunk in chunks:
         here = positions[(positions >= before) & (positions < before + chunk.value.size)]
         picked.update(zip(here.tolist(), chunk.value.rows(here - before), strict=True))
@@ -63,7 +64,8 @@ def draw(
     centers: np.ndarray, device: str, rate: float, seed: int, index: int, chunks: Iterable[Chunk]
 ) -> list[np.ndarray]:
     """Each point, with a chance of `rate` times its share of the cost."""
-    random, drawn = np.random.default_rng([seed, index]), []
+    random = np.random.default_rng([seed, index])
+    drawn: list[np.ndarray] = []
     for points, found in _assigned(centers, device, chunks):
         lucky = random.random(points.size) < rate * points.weighted(found.distances)
         drawn.extend(points.rows(np.flatnonzero(lucky)))

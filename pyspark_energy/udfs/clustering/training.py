@@ -50,7 +50,8 @@ def train(run: Run, plan: Plan) -> Fit:
         centers = to_unit_length(centers)
     iterations, settled = 0, False
     while iterations < plan.max_iterations and not settled:
-        moved = _means(sum(run(partial(passes.sums, centers, plan.device))), centers, plan.cosine)
+        sums: Any = sum(run(partial(passes.sums, centers, plan.device)))
+        moved = _means(sums, centers, plan.cosine)
         step = lengths(moved - centers).max()
         settled = (step * step / 2 if plan.cosine else step) <= plan.tolerance
         centers, iterations = moved, iterations + 1

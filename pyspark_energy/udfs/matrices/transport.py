@@ -81,5 +81,5 @@ class Courier:
 
 
 def _shares_files(context: SparkContext) -> bool:
-    is_local = context.master.partition("[")[0] == "local"
+    is_local = str(context.master).partition("[")[0] == "local"
     return is_local and not setting_is_on(context, "spark.io.encryption.enabled")
