@@ -131,7 +131,7 @@ def _line_offsets(data: np.ndarray) -> np.ndarray:
     for start in range(0, whole, _LANES):
         bits = _lanes_within(data, start, _NEWLINE, 0)
         while bits:
-            offsets[count] = start + np.int64(trailing_zeros(bits)) + 1
+            offsets[count] = start + np.int64(trailing_zeros(bits)) + 1  # type: ignore[call-arg]
             bits &= bits - np.uint64(1)
             count += 1
     for at in range(whole, len(data)):
@@ -167,7 +167,7 @@ def _containing(
             else:
                 bits = ~np.uint64(0)
             while bits and not hit:
-                at = start + np.int64(trailing_zeros(bits))
+                at = start + np.int64(trailing_zeros(bits))  # type: ignore[call-arg]
                 if at >= stop:
                     break
                 bits &= bits - np.uint64(1)

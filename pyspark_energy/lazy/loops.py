@@ -54,7 +54,7 @@ def infer(compiled: Any, arguments: Sequence[Argument], fields: int | None) -> S
     members = returned.type if optional else returned
     if not isinstance(members, types.BaseTuple) or len(members) != fields:
         raise WrongResult(f"it returns {returned}, but its struct needs a tuple of {fields}")
-    results = tuple(_result(member, optional) for member in members.types)
+    results = tuple(_result(member, optional) for member in members.types)  # type: ignore[attr-defined]
     return Signature(tuple(arguments), results, is_tuple=True)
 
 

@@ -14,7 +14,7 @@ _THREADS_PER_BLOCK = 128
 
 
 def search_rows(data: Any, offsets: Any, gap: int, needle: Any, found: Any) -> None:
-    row = cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x
+    row = cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x  # type: ignore[operator]
     if row >= len(found):
         return
     found[row] = False

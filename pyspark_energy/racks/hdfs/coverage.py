@@ -46,7 +46,7 @@ def measure(name_node: NameNode, path: str, rack: str, save_as: Path | None = No
     replicated = ~blocks.erasure_coded
     uncovered = np.flatnonzero(replicated & (blocks.replicas_on(hosts) == 0))
     files: dict[str, None] = {}
-    for block in uncovered:
+    for block in map(int, uncovered):
         files[blocks.path(block)] = None
         if len(files) == _EXAMPLES:
             break
