@@ -38,6 +38,7 @@ VICTIMS = ("executor", "agent", "controller", "driver")
 EXECUTOR_CLASS = "org.apache.spark.executor.CoarseGrainedExecutorBackend"
 # Spark's master gives up on an application after ten.
 MOST_EXECUTOR_LOSSES = 9
+MOST_CONTROLLER_RESTARTS = 3
 
 
 @dataclass(frozen=True)
@@ -76,23 +77,23 @@ class Bench:
     def _capped(self) -> bool:
         return sysfs.settings(self._folder / "sys") != self._before
 
-    def _begin_capped_stage(self, app: Application) -> None:
+    def _await_capped_moment(self, app: Application) -> None:
         for _ in range(60):
             app.begin_stage([(STAGE_S, 0)])
             wait_until(lambda: self._capped() or app.stage_has_ended, 120)
-            if not app.stage_has_ended:
+            time.sleep(self._random.uniform(0, STAGE_S))
+            if self._capped() and not app.stage_has_ended:
                 return
             app.end_stage()
         raise AssertionError("capping never began again")
 
     def _kill(self, victim: str, app: Application, cluster: Cluster | None) -> Kill:
-        self._begin_capped_stage(app)
+        self._await_capped_moment(app)
         if cluster and victim == "executor":
             worker = psutil.Process(cluster.processes[worker_host(1)].pid)
             process = named(worker.children(), EXECUTOR_CLASS)
         else:
             process = self._agent if victim == "agent" else getattr(app, victim)
-        time.sleep(self._random.uniform(0, STAGE_S))
         while_capped = self._capped()
         process.kill()
         killed = time.monotonic()
@@ -163,11 +164,11 @@ def main() -> int:
         flags = "--allow-capping", "--foreign-cores", "9999"
         agent = Agent(folder / "sys", folder / "agent.sock", folder / "state", *flags)
         bench = Bench(folder, stack.enter_context(agent), args.seed)
-        # The bridge restarts a controller only a few times, so each trial is a new application.
         if others := [victim for victim in VICTIMS[1:] if victim in args.victims]:
             with one_worker(folder) if args.no_local else contextlib.nullcontext() as cluster:
-                for _ in range(args.trials):
-                    bench.run(others, cluster)
+                each = 1 if "driver" in others else MOST_CONTROLLER_RESTARTS
+                for done in range(0, args.trials, each):
+                    bench.run(others * min(args.trials - done, each), cluster)
         if "executor" in args.victims:
             with one_worker(folder) as cluster:
                 for done in range(0, args.trials, MOST_EXECUTOR_LOSSES):
