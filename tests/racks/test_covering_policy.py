@@ -156,9 +156,10 @@ def test_coverage_reports_and_repairs_older_files(hdfs, name_node, tmp_path):
     files = ("--cluster", tmp_path / "cluster.toml", "--blocks", tmp_path / "blocks.csv")
     assert "would strand 12 blocks" in energy("plan", *files, "--suspend", 3).stderr
 
-    assert "dfs.block.replicator.classname" in energy("coverage", "--repair", env=hdfs.env).stderr
+    repair = ("--repair", "--wait", 60)
+    assert "dfs.block.replicator.classname" in energy("coverage", *repair, env=hdfs.env).stderr
     hdfs.use_policy(True)
-    done = energy("coverage", f"{hdfs.uri}/t", "--repair", "--format", "json", env=hdfs.env)
+    done = energy("coverage", f"{hdfs.uri}/t", *repair, "--format", "json", env=hdfs.env)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["uncovered_blocks"] == 0
     wait_until(lambda: on_rack(hdfs, odd) == {(2, 1)})

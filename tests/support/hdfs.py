@@ -242,6 +242,8 @@ class Hdfs:
         default = f"{_SERVER}.blockmanagement.BlockPlacementPolicyDefault"
         chosen = {"dfs.block.replicator.classname": POLICY if covering else default}
         conf = self.conf(chosen | (settings or {}))
+        for key, value in chosen.items():  # fsck makes a policy of its own, from these settings
+            self.name_node.getConf().set(key, value)
         self.name_node.getNamesystem().getBlockManager().refreshBlockPlacementPolicy(conf)
 
     def limit_disks(self, capacity):
