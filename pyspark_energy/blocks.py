@@ -83,7 +83,7 @@ class Run:
         self._session: _Session | None = None
 
     def report(self, **options: Any) -> EnergyReport:
-        """The block's energy, so far or in all. `options` are those of `pyspark_energy.report`.
+        """The block's energy, so far or in all. It takes the model and rate options of `report`.
 
         It reads the event log, so it also works after the session has stopped.
         """

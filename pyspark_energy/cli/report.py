@@ -10,13 +10,12 @@ import time
 from typing import Any
 
 from pyspark_energy.accounting import grid
-from pyspark_energy.accounting.power import PowerModel
 from pyspark_energy.accounting.report import read_report
 from pyspark_energy.model.errors import EnergyError
 from pyspark_energy.model.text_files import check_writable, write_text
 from pyspark_energy.reporting import outline
+from pyspark_energy.reporting.api import read_options
 from pyspark_energy.reporting.formats import FORMATS, format_of, render
-from pyspark_energy.reporting.options import rates_from
 from pyspark_energy.reporting.rows import LEVELS, check_level
 
 _WIDEST = 130
@@ -45,13 +44,8 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
-    """Keyword arguments for `read_report`. A mistake in them is refused at once."""
-    return {
-        "power_model": PowerModel.load(
-            cluster=args.cluster, profile=args.power_profile, instance_type=args.instance_type
-        ),
-        "rates": rates_from(args.price, args.currency, args.pue, args.intensity, args.region),
-    }
+    hosts = (args.cluster, args.instance_type, args.power_profile)
+    return read_options(*hosts, args.price, args.currency, args.pue, args.intensity, args.region)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -81,18 +81,20 @@ def report(
     is for one kWh. `intensity` is grams of CO2e for each kWh, or a CSV file of them by time.
     `progress(done, total)` is called as logs are read.
     """
-    model = PowerModel.load(cluster=cluster, profile=power_profile, instance_type=instance_type)
-    rates = rates_from(price, currency, pue, intensity, region)
-    return EnergyReport(
-        read_report(paths, power_model=model, rates=rates, workers=workers, progress=progress)
+    options = read_options(
+        cluster, instance_type, power_profile, price, currency, pue, intensity, region
     )
+    return EnergyReport(read_report(paths, workers=workers, progress=progress, **options))
 
 
 def block_report(
-    log: Location,
-    block_id: str,
-    span: tuple[int, int] | None,
-    *,
+    log: Location, block_id: str, span: tuple[int, int] | None, **options: Any
+) -> EnergyReport:
+    """As `report`, for one `measure` block."""
+    return EnergyReport(read_report(log, block=block_id, span=span, **read_options(**options)))
+
+
+def read_options(
     cluster: str | os.PathLike[str] | None = None,
     instance_type: str | None = None,
     power_profile: str | os.PathLike[str] | None = None,
@@ -101,8 +103,7 @@ def block_report(
     pue: float | None = None,
     intensity: float | str | os.PathLike[str] | None = None,
     region: str | None = None,
-) -> EnergyReport:
-    """As `report`, for one `measure` block."""
+) -> dict[str, Any]:
+    """The user's options as keyword arguments for `read_report`. A mistake is refused at once."""
     model = PowerModel.load(cluster=cluster, profile=power_profile, instance_type=instance_type)
-    rates = rates_from(price, currency, pue, intensity, region)
-    return EnergyReport(read_report(log, power_model=model, rates=rates, block=block_id, span=span))
+    return {"power_model": model, "rates": rates_from(price, currency, pue, intensity, region)}
