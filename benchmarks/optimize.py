@@ -31,7 +31,6 @@ from pyspark_energy.spark.runtime import find_spark
 from testbed.commands import CLI
 from testbed.standalone import standalone
 
-SCRIPT = Path(__file__).with_name("plain_jobs.py")
 SHORT = ("join_and_write", "tuned", "tpch", "iterate", "text_udfs", "kmeans", "small_files")
 LONG = ("loop_udf_long", "iterate_long")
 ON_A_CLUSTER = "loop_udf_long"
@@ -79,6 +78,7 @@ def take_turns(job: str, data: Path, turns: str, allow: str | None) -> Figures:
     """The last optimized run over the stock ones."""
     runs: dict[str, list[Figures]] = {"S": [], "O": []}
     answers, status = set(), ""
+    script = Path(__file__).with_name("plain_kmeans.py" if job == "kmeans" else "plain_jobs.py")
     with (
         tempfile.TemporaryDirectory() as work,
         standalone(work) if job == ON_A_CLUSTER else nullcontext("local[2]") as master,
@@ -88,7 +88,7 @@ def take_turns(job: str, data: Path, turns: str, allow: str | None) -> Figures:
         ours += ["--allow", allow] if allow else []
         for side in turns:
             words = ["--master", master, "--py-files", udf_jobs.__file__]
-            words += [*TUNED * (job == "tuned"), SCRIPT, job, data]
+            words += [*TUNED * (job == "tuned"), script, job, data]
             figures, answer, said = timed(launchers[side] + words)
             runs[side].append(figures)
             answers.add(answer)

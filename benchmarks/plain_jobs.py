@@ -98,23 +98,12 @@ def loop_udf_long():
     return udf_jobs.checksum(loans, udf_jobs.loop(False))
 
 
-def kmeans():
-    from pyspark.ml.clustering import KMeans
-    from pyspark.ml.feature import VectorAssembler
-
-    columns = ["l_quantity", "l_discount", "l_tax", "l_linenumber"]
-    items = table("lineitem").where("l_orderkey < 1000000")
-    points = VectorAssembler(inputCols=columns, outputCol="features").transform(items)
-    model = KMeans(k=8, seed=1, maxIter=15).fit(points.select("features").cache())
-    return sorted(model.summary.clusterSizes)
-
-
 def small_files():
     events = spark.read.json(f"{data}/events")
     return events.groupBy("kind").agg(F.sum("cents"), F.max("hour")).orderBy("kind").collect()
 
 
-ROUNDS_LONG, COPIES_LONG = 32, 40
+ROUNDS_LONG, COPIES_LONG = 48, 40
 
 if __name__ == "__main__":
     job, data = sys.argv[1:]

@@ -11,8 +11,8 @@ from pyspark_energy.cli.metered import add_spark_arguments, metered_session
 from pyspark_energy.jobs.protocol import JOBS
 from pyspark_energy.jobs.runner import run_demo
 from pyspark_energy.optimize.demo import before_and_after
-from pyspark_energy.optimize.tuner import only_warning
 from pyspark_energy.spark.blocks import measure
+from pyspark_energy.spark.submission import only_warning
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from pyspark_energy._util.locations import without_query
@@ -25,6 +24,9 @@ from pyspark_energy.reporting.api import naming_originals
 from pyspark_energy.reporting.formats import format_of, render
 from pyspark_energy.reporting.logs import Observer, read_report
 from pyspark_energy.spark.hadoop import Hadoop
+from pyspark_energy.spark.submission import only_warning
+
+NO_REPORT = "the job ended, but has no report"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,17 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_text_or_json(parser)
     options.add_sysfs_root(parser, default=None)
     add_model_arguments(parser)
-
-
-@contextmanager
-def only_warning() -> Iterator[None]:
-    """For what follows the job, whose exit status no fault of ours may change."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except Exception as error:
-        print(f"pyspark-energy: the job ended, but has no report: {error}", file=sys.stderr)
 
 
 class RunReport:
@@ -60,7 +51,10 @@ class RunReport:
     def show(self, applications: Sequence[tuple[str, str]], hadoop: Hadoop | None = None) -> None:
         """Report on (log folder, application id) pairs, whose logs `hadoop` fetches if given."""
         args = self._args
-        with only_warning(), tempfile.TemporaryDirectory(prefix="pyspark-energy-") as scratch:
+        with (
+            only_warning(NO_REPORT),
+            tempfile.TemporaryDirectory(prefix="pyspark-energy-") as scratch,
+        ):
             originals: dict[str, str] = {}
             logs: list[str] = []
             for folder, id in applications:

@@ -12,7 +12,7 @@ from pyspark_energy.cli import run_report
 from pyspark_energy.cli.tab_flags import tab_flags
 from pyspark_energy.optimize.changes import Launch
 from pyspark_energy.optimize.levers import ALLOWABLE, UDFS
-from pyspark_energy.optimize.tuner import Tuner, only_warning
+from pyspark_energy.optimize.tuner import Tuner
 from pyspark_energy.spark.configuration import in_cluster_mode, lost_with_metering
 from pyspark_energy.spark.parts import COMPILE_UDFS
 from pyspark_energy.spark.runtime import Spark, find_spark, java_conflicts, locate_java
@@ -21,6 +21,7 @@ from pyspark_energy.spark.submission import (
     ClusterSubmission,
     Found,
     Submission,
+    only_warning,
     say,
 )
 from pyspark_energy.spark.submit_arguments import OWN_SWITCHES, SubmitArguments
@@ -102,7 +103,7 @@ def launch(
         if tuner:
             tuner.job_ended()
         if settings:
-            with run_report.only_warning():
+            with only_warning(run_report.NO_REPORT):
                 job.find_logs(status, found)
     return status
 

@@ -16,6 +16,9 @@ FUNCTIONS = (
 )
 """Those that are seeded for each partition, or that see the order in which rows arrive."""
 
+CALLS_PYTHON = "a Python UDF could keep state from row to row"
+"""The reason given only where there is no other, as it falls away if every UDF is compiled."""
+
 _CALL = re.compile(
     rf"\b(?:partial_|merge_)?({'|'.join(FUNCTIONS)}|UDF|\w*(?:sketch|pivotfirst)\w*)\("
     r"|\b(RowFrame), (?!unboundedpreceding\$?\(\), unboundedfollowing)",
@@ -23,7 +26,7 @@ _CALL = re.compile(
 )
 _NODES = {
     "it samples rows": r"Sample",
-    "Python code sees its rows in batches or in order": r"EvalPython|InPandas|InArrow"
+    "Python code sees its rows in batches or in order": r"EvalPythonUDTF|InPandas|InArrow"
     r"|AggregatePython|WindowPython",
     "a function is given its partitions": r"MapPartitions|MapElements|MapGroups|CoGroup"
     r"|DeserializeToObject|ScriptTransformation|AttachDistributedSequence",
@@ -41,7 +44,7 @@ def dependence(plan: PlanInfo, description: str = "") -> str | None:
 
     A node's own line leaves out all but 25 columns, and the query's `description` has the rest.
     """
-    waiting, is_cut = [plan], False
+    waiting, is_cut, python = [plan], False, None
     while waiting:
         node = waiting.pop()
         waiting += node.children
@@ -54,7 +57,8 @@ def dependence(plan: PlanInfo, description: str = "") -> str | None:
         if _LIMIT.search(node.node_name) and not _has_fixed_order(node):
             return "it takes the first rows of a result that is not sorted"
         is_cut = is_cut or " more field" in line
-    return _call_in(description) if is_cut else None
+        python = CALLS_PYTHON if "EvalPython" in node.node_name else python
+    return (_call_in(description) if is_cut else None) or python
 
 
 def _call_in(text: str) -> str | None:

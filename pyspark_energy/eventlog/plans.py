@@ -11,7 +11,7 @@ import msgspec
 
 from pyspark_energy.eventlog.events import Accumulable, PlanInfo
 from pyspark_energy.eventlog.operators import Operator, describe, first_list, kind_of, line_of
-from pyspark_energy.eventlog.partitioning import dependence
+from pyspark_energy.eventlog.partitioning import CALLS_PYTHON, dependence
 
 _SHUFFLE_READ = re.compile(r"read|fetch|remote|local|merged")
 # The optimiser adds these for the operators above, so they differ between users of one subplan.
@@ -34,11 +34,12 @@ class Plans:
             self.end(next(iter(self._ids_of_query)))
         try:
             top = msgspec.convert(plan, PlanInfo)
-            if description is not None:  # only a first plan has one, and adapting it adds no work
-                self.dependence = self.dependence or dependence(top, description)
+            # Only a first plan has a description, and adapting it adds no work.
+            if description is not None and self.dependence in (None, CALLS_PYTHON):
+                self.dependence = dependence(top, description) or self.dependence
             return self._operators(top, ids)[0]
         except (ValueError, RecursionError):
-            self.dependence = self.dependence or "one of its plans can't be read"
+            self.dependence = "one of its plans can't be read"
             return []
 
     def end(self, query: int) -> None:

@@ -15,6 +15,7 @@ from pyspark_energy.advice.finding import size
 from pyspark_energy.advice.jvm import SHORT_JVM_MS
 from pyspark_energy.advice.partitions import largest_shuffle
 from pyspark_energy.eventlog.history import History
+from pyspark_energy.eventlog.partitioning import CALLS_PYTHON
 from pyspark_energy.eventlog.tuning import java_choices
 from pyspark_energy.optimize import levers
 from pyspark_energy.optimize.levers import LEVERS
@@ -74,7 +75,7 @@ def read_evidence(history: History, app: Application, held: str | None = None) -
 
 
 def _dependence(history: History) -> str | None:
-    if history.dependence:
+    if history.dependence and not (history.dependence == CALLS_PYTHON and _all_compiled(history)):
         return history.dependence
     if not history.intact or history.end_ms is None:
         return "its log is not whole"
@@ -88,6 +89,12 @@ def _dependence(history: History) -> str | None:
         if (job is None or job.query is None) and not prepares:
             return "it runs code on RDDs"
     return None
+
+
+def _all_compiled(history: History) -> bool:
+    """A compiled UDF has no state. A query's first plan shows Python's operator all the same."""
+    ran = {op.variant for stage in history.stages for op in stage.operators if op.kind == "UDF"}
+    return ran == {"compiled"} and all(udf.runs_in == "jvm" for udf in history.udfs)
 
 
 def _users_choices(history: History) -> set[str]:

@@ -7,7 +7,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,22 +26,11 @@ from pyspark_energy.optimize.text import status_lines, status_of
 from pyspark_energy.reporting.wording import one_line, source_label
 from pyspark_energy.spark.configuration import in_cluster_mode
 from pyspark_energy.spark.jar import is_plain
-from pyspark_energy.spark.submission import say
+from pyspark_energy.spark.submission import only_warning, say
 from pyspark_energy.spark.user_lines import SWAP_KMEANS
 
 MAX_BUILDS, BUILDS_WITHIN = 2, 10
 """A job that has had to build the archive this often, in so many runs, has no lasting cache."""
-
-
-@contextmanager
-def only_warning(what: str) -> Iterator[None]:
-    """No fault in tuning may stop a job, or change its exit status."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except Exception as error:
-        say(f"{what}: {one_line(redact(str(error) or type(error).__name__), 500)}")
 
 
 class Tuner:

@@ -10,8 +10,8 @@ import tempfile
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from shlex import quote
 
@@ -38,6 +38,17 @@ _WAITS = {
 
 def say(message: str) -> None:
     print(f"pyspark-energy: {message}", file=sys.stderr)
+
+
+@contextmanager
+def only_warning(what: str) -> Iterator[None]:
+    """For work around a job, whose start and exit status no fault of ours may change."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        say(f"{what}: {redact(str(error) or type(error).__name__)}")
 
 
 class Submission(ABC):

@@ -39,12 +39,17 @@ def test_real_plans_show_whether_partitions_matter(tmp_path):
     } == {}
 
 
-def nightly(folder, id="app-1", name="nightly", size=2**20, top="Project [k#1]", own=(), **job):
-    """A shuffle into 200 tasks that do next to nothing, on four slots."""
+def nightly(
+    folder, id="app-1", name="nightly", size=2**20, top="Project [k#1]", own=(), later=(), **job
+):
+    """A shuffle into 200 tasks that do next to nothing, on four slots, and `later` queries."""
     moved = plan("Exchange (hashpartitioning(k#1, 200), ENSURE_REQUIREMENTS)", data_size=size)
     log = Log(id, name, settings=dict(own)).executor().query(1, "load", plan(top, moved))
     log.job(0, [0, 1], **{"spark_sql_execution_id": "1", **job})
-    log.task(0, 0, 1).stage(0, end=1, ran=[moved])
+    others = [plan(line, rows=1) for line in later]
+    for number, node in enumerate(others, 2):
+        log.query(number, "more", node)
+    log.task(0, 0, 1).stage(0, end=1, ran=[moved, *others])
     for task in range(200):
         log.task(1, 1 + task // 4 / 10, 1.1 + task // 4 / 10)
     return str(log.stage(1, end=6).end_job(0, 6).end(6).write(folder))
@@ -67,6 +72,19 @@ def test_partitions_leave_room_for_ten_times_the_input(tmp_path, size, count):
 def test_partitions_stay_if_they_matter_or_are_the_users(tmp_path, options, note):
     proposal = propose([nightly(tmp_path, **options)])
     assert PARTITIONS not in proposal.settings and any(note in one for one in proposal.notes)
+
+
+@pytest.mark.parametrize(
+    ("ran", "beside", "is_tuned"),
+    [
+        ("CompiledPython", "Project [k#1]", True),
+        ("BatchEvalPython", "Project [k#1]", False),
+        ("CompiledPython", "Sample 0.0, 0.5", False),
+    ],
+)
+def test_a_udf_holds_partitions_unless_it_is_compiled(tmp_path, ran, beside, is_tuned):
+    log = nightly(tmp_path, top="BatchEvalPython [f(k#1)#2]", later=[beside, f"{ran} [f(k#1)#2]"])
+    assert (PARTITIONS in propose([log]).settings) == is_tuned
 
 
 def test_a_sample_in_any_run_counts(tmp_path):
