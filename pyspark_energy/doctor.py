@@ -21,7 +21,7 @@ from pyspark_energy.hardware.host import HostMeters
 from pyspark_energy.hardware.limits.host import discover
 from pyspark_energy.spark.runtime import find_spark, java_conflicts, locate_java
 
-_WATCH_S = 0.3
+_WATCH_S = 1.1  # most users get a reading a second from the agent
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,10 @@ def _software() -> Iterator[Finding]:
 
 def _meters(sysfs_root: Path, socket: Path) -> Iterator[Finding]:
     with open_meters(sysfs_root, socket) as read:
-        before, started = read().by_id(), time.monotonic()
-        time.sleep(_WATCH_S)
-        after, seconds = read(), time.monotonic() - started
+        first = read()
+        time.sleep(_WATCH_S if first.readings else 0)
+        after = read()
+    before, seconds = first.by_id(), after.time_s - after.age_s - first.time_s + first.age_s
     label = "emulated" if after.emulated else "measured"
     has_cpu_meter = False
     for reading in after.readings:

@@ -13,7 +13,7 @@ from pyspark_energy.accounting.figures import Pricing
 from pyspark_energy.accounting.rates import Rates
 from pyspark_energy.accounting.records import Source
 from pyspark_energy.accounting.this_host import Snapshot, modelled_power
-from pyspark_energy.formats.readings import joules_between
+from pyspark_energy.formats.readings import SERVER, SLOWEST_UPDATE_S, joules_between
 from pyspark_energy.hardware import proc
 
 FORMAT = 1
@@ -68,7 +68,8 @@ def host_energy(before: Snapshot, after: Snapshot, exit_status: int, root: Path)
     if not has_cpu_meter:  # the model stands for the whole server, memory included
         known = [device for device in known if device.kind == "gpu"]
     amounts = measured(np.array([sum(device.joules or 0.0 for device in known)]))
-    covers = list(dict.fromkeys(_COVERS[device.kind] for device in known))
+    whole = {device.name: "whole server" for device in known if device.name.startswith(SERVER)}
+    covers = list(dict.fromkeys(whole.get(device.name, _COVERS[device.kind]) for device in known))
     if not has_cpu_meter:
         power, load = modelled_power(root), proc.load_between(before.cpu_time, after.cpu_time)
         loads = np.array([[0.5], [0.0], [1.0]]) if load is None else np.full((3, 1), load)
@@ -101,6 +102,8 @@ def _devices(before: Snapshot, after: Snapshot, seconds: float) -> list[DeviceEn
     for id, reading in (first | last).items():
         joules = joules_between(first.get(id), last.get(id))
         complete = joules is not None
+        if not (joules or reading.integrated or reading.kind == "dram"):
+            joules, complete = (None, False) if seconds > SLOWEST_UPDATE_S else (joules, complete)
         if not complete and id in last:  # what it did count is better than nothing
             start = first[id].microjoules if id in first else 0
             joules = ((reading.microjoules or 0) - (start or 0)) / 1e6 or None

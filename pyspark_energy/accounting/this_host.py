@@ -29,6 +29,8 @@ class Snapshot:
     problems: list[Problem]
     emulated: bool
     via: str
+    age_s: float = 0.0
+    """How long before `time_s` the devices were read."""
     time_s: float = field(default_factory=time.monotonic)
     cpu_time: proc.HostTime | None = field(default_factory=proc.host_time)
 
@@ -42,7 +44,8 @@ def _through(agent: AgentClient, via: str) -> Snapshot:
     except EnergyError as error:
         return Snapshot([], [Problem("agent", str(error).rstrip("."))], False, via)
     readings = msgspec.convert(reply["devices"], list[Reading])
-    return Snapshot(readings, [Problem(**p) for p in reply["problems"]], reply["emulated"], via)
+    problems = [Problem(**problem) for problem in reply["problems"]]
+    return Snapshot(readings, problems, reply["emulated"], via, reply.get("age", 0) / 1000)
 
 
 def uses_agent(sysfs_root: Path, socket: Path) -> bool:

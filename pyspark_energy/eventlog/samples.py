@@ -179,7 +179,7 @@ class Samples:
             )
             run = MeterRun(id, str(meter.epoch), bool(meter.emulated), parts)
             rows = self.readings.setdefault(run, _doubles())
-            rows.extend((sample.time, *(device.microjoules or 0 for device in devices)))
+            rows.extend((sample.time - meter.age, *(device.microjoules or 0 for device in devices)))
             own.meters.add(id)
             if id.gpu is not None:
                 pairs = own.shares.setdefault(id, _doubles())

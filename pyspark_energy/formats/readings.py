@@ -1,7 +1,8 @@
 """What the agent reports of a host's devices. docs/reference.md describes the keys.
 
 The agent writes these and msgspec reads them back, from its socket, the controllers' pipes and the
-event log. They are dataclasses because an executor's own agent has only the standard library.
+event log. They are dataclasses because an executor's own agent has only the standard library,
+perhaps that of Python 3.9.
 """
 
 from __future__ import annotations
@@ -10,6 +11,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypedDict
 
 Kind = Literal["package", "dram", "psys", "gpu", "board"]
+SERVER = "server"
+"""The id of a whole server's meter. Its kind is `board`, but it leaves the GPUs to their own."""
+MAX_WATTS, SLOWEST_UPDATE_S = 5000, 2.0
+"""No chip draws more, and no live counter stands still for longer."""
 
 
 class DeviceLimits(TypedDict, total=False):
@@ -20,7 +25,7 @@ class DeviceLimits(TypedDict, total=False):
     vetoed: bool | None
 
 
-@dataclass(slots=True)
+@dataclass
 class Reading:
     """One device's energy since its meter was opened. In a log, None is unknown."""
 
@@ -55,7 +60,7 @@ def joules_between(first: Reading | None, last: Reading | None) -> float | None:
     return (last.microjoules - first.microjoules) / 1e6
 
 
-@dataclass(slots=True)
+@dataclass
 class HostReadings:
     """One reply of the agent. Readings can be subtracted only within an epoch."""
 
@@ -63,6 +68,8 @@ class HostReadings:
     epoch: str | int | None = None
     emulated: bool | None = False
     devices: list[Reading] = field(default_factory=list)
+    age: int = 0
+    """How many milliseconds ago the devices were read, where the agent gives coarse readings."""
 
 
 @dataclass(frozen=True)

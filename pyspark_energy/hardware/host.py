@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from pyspark_energy.formats.readings import Problem, Reading
-from pyspark_energy.hardware import amd, jetson, nvml, rapl, sysfs
+from pyspark_energy.formats.readings import SERVER, Problem, Reading
+from pyspark_energy.hardware import amd, hwmon, jetson, nvml, rapl, sysfs
 from pyspark_energy.hardware.meter import Meter
 
 
 def _counted(meter: Meter, readable: list[Meter]) -> bool:
-    kinds = {other.kind for other in readable}
+    kinds = {other.kind for other in readable if not other.overlaps}
     if meter.overlaps:
         return False
+    if any(other.id == SERVER and not other.overlaps for other in readable):
+        return meter.id == SERVER or meter.kind == "gpu"
     if "board" in kinds:
         return meter.kind == "board"
     if meter.kind == "psys":
@@ -22,7 +24,7 @@ def _counted(meter: Meter, readable: list[Meter]) -> bool:
     if meter.kind == "dram":
         return "package" in kinds or "psys" not in kinds
     if meter.kind == "package" and meter.integrated:
-        # RAPL's counter of the same socket is exact, so it comes first.
+        # A counter of the same socket is exact, so it comes first.
         return not any(other.kind == "package" and not other.integrated for other in readable)
     return True
 
@@ -30,11 +32,16 @@ def _counted(meter: Meter, readable: list[Meter]) -> bool:
 class HostMeters:
     """Not thread-safe. The first poll, made here, is every meter's zero point."""
 
-    def __init__(self, root: Path, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, root: Path, clock: Callable[[], float] = time.monotonic, *, gpus: bool = True
+    ) -> None:
         self.root = root
-        self.boards, self._missing = nvml.open_boards()
+        self.boards, self._missing = nvml.open_boards() if gpus else ([], [])
         self.meters: list[Meter] = []
-        families = (rapl.discover(root), amd.discover(root), jetson.discover(root))
+        families = [rapl.discover(root), amd.discover(root), jetson.discover(root)]
+        if not any(meter.kind == "package" for meter in families[0].meters):
+            families.append(hwmon.packages(root))
+        families.append(hwmon.server(root, self.boards))
         self.emulated = any(family.meters for family in families) and sysfs.is_emulated(root)
         for family in (*families, nvml.discover(self.boards)):
             self.meters += family.meters

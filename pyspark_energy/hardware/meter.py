@@ -5,12 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from pyspark_energy.formats.readings import Kind, Problem
+from pyspark_energy.formats.readings import MAX_WATTS, SLOWEST_UPDATE_S, Kind, Problem
 
-# No single device draws this. A step that implies more is a reset or a bad reading.
-_IMPOSSIBLE_WATTS = 5000
-# Some counters move only every second or so.
-_SLOWEST_UPDATE_S = 2.0
 # A counter that is reset from so low passes its old value at once, just as after a dip.
 _HARMLESS_DIP_UJ = 10_000_000
 # Power can't be interpolated across a longer silence.
@@ -32,6 +28,8 @@ class Meter:
     """One device. `poll` it often; `microjoules` holds the energy since the first good poll."""
 
     integrated = False
+    max_watts = MAX_WATTS
+    """A step that implies more is a reset or a bad reading."""
 
     def __init__(self, id: str, name: str, kind: Kind, read: Callable[[], int]) -> None:
         self.id = id
@@ -77,13 +75,22 @@ class CounterMeter(Meter):
         super().__init__(id, name, kind, read)
         self._range_uj = range_uj
         self._before_gap: int | None = None
+        self._still_s = 0.0
 
     def _gained(self, before: int, after: int, seconds: float) -> int | None:
         if self._range_uj and seconds > _MAX_COUNTER_SILENCE_S:
             self._before_gap = None
             return None
+        was_stuck, self._still_s = self._still_s > SLOWEST_UPDATE_S, self._still_s + seconds
         if after == before:
-            return 0
+            # Even at rest a chip draws power. Some have a DRAM counter that is never fed.
+            is_stuck = self._still_s > SLOWEST_UPDATE_S and (
+                self.kind != "dram" or self.microjoules
+            )
+            return None if is_stuck and not was_stuck else 0
+        # Whether it now makes up for the time that it stood still, nobody can tell.
+        self.gaps += was_stuck
+        self._still_s = 0.0
         # After a bad reading the counter is back near its old value. After a reset it is not.
         starts = [before] if self._before_gap is None else [before, self._before_gap]
         steps = [self._step(start, after, seconds) for start in starts]
@@ -97,8 +104,8 @@ class CounterMeter(Meter):
         if step < 0 and self._range_uj and before <= self._range_uj:
             step += self._range_uj
         # A failed read often gives 0, which must not pass for a wrap that is still far off.
-        seconds = max(seconds, _SLOWEST_UPDATE_S if after else 0)
-        return step if 0 <= step <= _IMPOSSIBLE_WATTS * seconds * 1e6 else None
+        seconds = max(seconds, SLOWEST_UPDATE_S if after else 0)
+        return step if 0 <= step <= self.max_watts * seconds * 1e6 else None
 
 
 class PowerMeter(Meter):
@@ -107,7 +114,7 @@ class PowerMeter(Meter):
     integrated = True
 
     def _gained(self, before: int, after: int, seconds: float) -> int | None:
-        if seconds > _MAX_POWER_SILENCE_S or max(before, after) > _IMPOSSIBLE_WATTS * 1e6:
+        if seconds > _MAX_POWER_SILENCE_S or max(before, after) > self.max_watts * 1e6:
             return None
         return round((before + after) / 2 * max(seconds, 0.0))
 

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
+from concurrent import futures
 from types import ModuleType
 from typing import Any
 
 from pyspark_energy.formats.readings import Problem
 from pyspark_energy.hardware.meter import CounterMeter, Found, Meter, PowerMeter, Unreadable
+from pyspark_energy.hardware.worker import Worker
+
+# A call can hang for good when a GPU fails. A reply to an executor is due within 2 s.
+READ_S, WRITE_S, OPEN_S = 1.0, 5.0, 20.0
 
 _FIXES = {
     "NVMLError_LibraryNotFound": "If this host has an NVIDIA GPU, install its driver; in a "
@@ -20,11 +25,19 @@ _FIXES = {
 }
 
 
-def _call(nvml: ModuleType, function: str, *arguments: Any) -> Any:
+def _call(nvml: ModuleType, worker: Worker, limit_s: float, function: str, *arguments: Any) -> Any:
+    """While one call hangs, the next ones fail at once."""
+    if not hasattr(nvml, function):
+        raise Unreadable(f"this pynvml lacks {function}", "Upgrade nvidia-ml-py.")
+    hung = Unreadable(f"{function}: the driver does not answer", "Reset the GPU or reboot.")
+    if worker.busy_s > limit_s:
+        raise hung
+    future = worker.submit(lambda: getattr(nvml, function)(*arguments))
     try:
-        result = getattr(nvml, function)(*arguments)
-    except AttributeError:
-        raise Unreadable(f"this pynvml lacks {function}", "Upgrade nvidia-ml-py.") from None
+        result = future.result(limit_s)
+    except futures.TimeoutError:
+        future.cancel()
+        raise hung from None
     except nvml.NVMLError as error:
         raise Unreadable(f"{function}: {error}", _FIXES.get(type(error).__name__, "")) from None
     return result.decode() if isinstance(result, bytes) else result
@@ -34,29 +47,30 @@ class Board:
     """One physical GPU, however many MIG slices it has."""
 
     def __init__(self, nvml: ModuleType, index: int) -> None:
-        self._nvml = nvml
-        self._handle = _call(nvml, "nvmlDeviceGetHandleByIndex", index)
+        self._nvml, self._worker = nvml, Worker(f"nvml-{index}")
+        self._handle = _call(nvml, self._worker, WRITE_S, "nvmlDeviceGetHandleByIndex", index)
         self.index = index
-        self.uuid: str = self.call("nvmlDeviceGetUUID")
+        self.uuid: str = self.call("nvmlDeviceGetUUID", limit_s=WRITE_S)
         self.name = f"gpu-{index}"
         with contextlib.suppress(Unreadable):
             self.name += f" ({self.call('nvmlDeviceGetName')})"
 
-    def call(self, function: str, *arguments: Any) -> Any:
-        return _call(self._nvml, function, self._handle, *arguments)
+    def call(self, function: str, *arguments: Any, limit_s: float | None = None) -> Any:
+        limit_s = limit_s or READ_S
+        return _call(self._nvml, self._worker, limit_s, function, self._handle, *arguments)
 
     def meter(self) -> Meter:
         """The energy counter of Volta and later, or else integrated power."""
         try:
             self._microjoules()
         except Unreadable:
-            return PowerMeter(self.uuid, self.name, "gpu", self._microwatts)
+            return PowerMeter(self.uuid, self.name, "gpu", self.microwatts)
         return CounterMeter(self.uuid, self.name, "gpu", self._microjoules, None)
 
     def _microjoules(self) -> int:
         return self.call("nvmlDeviceGetTotalEnergyConsumption") * 1000
 
-    def _microwatts(self) -> int:
+    def microwatts(self) -> int:
         return self.call("nvmlDeviceGetPowerUsage") * 1000
 
     def process_ids(self) -> set[int]:
@@ -71,7 +85,9 @@ class Board:
             for index in range(self.call("nvmlDeviceGetMaxMigDeviceCount")):
                 with contextlib.suppress(Unreadable):
                     handle = self.call("nvmlDeviceGetMigDeviceHandleByIndex", index)
-                    uuids.append(_call(self._nvml, "nvmlDeviceGetUUID", handle))
+                    uuids.append(
+                        _call(self._nvml, self._worker, READ_S, "nvmlDeviceGetUUID", handle)
+                    )
         return uuids
 
 
@@ -80,9 +96,10 @@ def open_boards() -> tuple[list[Board], list[Problem]]:
         import pynvml
     except ImportError:
         return [], [Problem("NVML", "pynvml is not installed", "Install nvidia-ml-py.")]
+    worker = Worker("nvml")
     try:
-        _call(pynvml, "nvmlInit")
-        count = _call(pynvml, "nvmlDeviceGetCount")
+        _call(pynvml, worker, OPEN_S, "nvmlInit")
+        count = _call(pynvml, worker, OPEN_S, "nvmlDeviceGetCount")
     except Unreadable as error:
         return [], [Problem("NVML", error.cause, error.fix)]
     boards, problems = [], []

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,6 +47,18 @@ def lineage(pid: int) -> list[int]:
         chain.append(pid)
         pid = int(fields[1])
     return chain
+
+
+def cpu_by_process(uids: Collection[int]) -> dict[tuple[int, int], float]:
+    """The CPU seconds of these users' processes, by user and process id."""
+    found, per_second = {}, os.sysconf("SC_CLK_TCK")
+    with suppress(OSError), os.scandir("/proc") as entries:
+        for entry in entries:
+            with suppress(OSError, ValueError):
+                if entry.name.isdecimal() and (uid := entry.stat().st_uid) in uids:
+                    user, system = map(int, stat_fields(int(entry.name))[11:13])
+                    found[uid, int(entry.name)] = (user + system) / per_second
+    return found
 
 
 def boot_id() -> str:

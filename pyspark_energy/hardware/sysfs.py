@@ -47,9 +47,9 @@ def in_number_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: (len(str(path)), str(path)))
 
 
-def hwmon_chips(root: Path, name: str) -> list[Path]:
+def hwmon_chips(root: Path, *names: str) -> list[Path]:
     chips = in_number_order((root / "class/hwmon").glob("hwmon*"))
-    return [chip for chip in chips if optional_text(chip / "name") == name]
+    return [chip for chip in chips if optional_text(chip / "name") in names]
 
 
 def is_emulated(root: Path) -> bool:

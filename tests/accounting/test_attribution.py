@@ -226,6 +226,35 @@ def test_a_counter_that_never_moves_is_not_a_measurement(tmp_path):
     assert any("never moved" in warning for warning in app.warnings)
 
 
+@pytest.mark.parametrize(
+    ("shown", "lost_s"),
+    [
+        (lambda time: 4 if 4 <= time <= 7 else time, 4),  # it stands still, and catches up
+        (lambda time: min(time, 7), 3),
+        (lambda time: time + 5000 * (time >= 5), 1),  # it leaps
+    ],
+)
+def test_a_counter_that_stands_still_or_leaps_is_a_gap(tmp_path, shown, lost_s):
+    machine, log = metered()
+    machine.burn(10, 6000, 1.0)
+    log.task(0, 0, 10).sample("1", range(11), lambda time: machine.meter(shown(time)))
+    app = log.end(10).app(tmp_path)
+    assert (app.energy.source, app.energy.total_j) == ("mixed", approx(machine.joules(10)))
+    assert any(f"{lost_s}.0 s have no CPU reading" in warning for warning in app.warnings)
+
+
+def test_a_coarse_reading_counts_for_the_time_at_which_it_was_taken(tmp_path):
+    machine, log = metered()
+    times = [half / 2 for half in range(21)]
+    log.task(0, 3, 8).sample("1", times, lambda t: machine.meter(int(t), age=round(t % 1 * 1000)))
+    coarse = log.end(10).app(tmp_path)
+    machine, log = metered()
+    (tmp_path / "fine").mkdir()
+    fine = log.task(0, 3, 8).sample("1", times, machine.meter).end(10).app(tmp_path / "fine")
+    assert coarse.energy.source == "measured"
+    assert coarse.stages[0].joules == approx(fine.stages[0].joules)
+
+
 def test_a_cluster_total_names_the_hosts_without_meters(tmp_path):
     machine, log = metered()
     log.executor("2", "vm-1", machine=Machine("kernel-2"))

@@ -83,6 +83,18 @@ def test_a_dip_or_a_leap_adds_no_energy(joules_read, range_uj):
     assert polled(meter, len(joules_read)) == 10 and meter.gaps
 
 
+@pytest.mark.parametrize(("kind", "first"), [("package", 5), ("gpu", 0), ("dram", 5)])
+def test_a_counter_that_stands_still_is_a_gap_from_then_until_it_moves(kind, first):
+    meter = CounterMeter("p", "p", kind, iter([0, *[first] * 6, 10, 15]).__next__, RANGE_UJ)
+    gaps = [meter.poll(second) or meter.gaps for second in range(9)]
+    assert (gaps[2], gaps[5:], meter.microjoules) == (0, [1, 1, 2, 2], 15)
+
+
+def test_a_dram_counter_that_is_never_fed_is_no_gap():
+    meter = CounterMeter("d", "d", "dram", lambda: 0, RANGE_UJ)
+    assert (polled(meter, 100), meter.gaps) == (0, 0)
+
+
 def test_an_impossible_power_reading_is_a_gap():
     raw = (watts * 10**6 for watts in (100, 100, 4_294_967, 100, 100))
     meter = PowerMeter("p", "p", "package", raw.__next__)
@@ -96,7 +108,7 @@ def test_a_silence_long_enough_for_two_wraps_is_flagged():
     assert (meter.microjoules, meter.gaps) == (0, 1)
 
 
-@given(start=st.integers(0, 10**9 - 1), gains=st.lists(st.integers(0, 10**9 - 1), max_size=30))
+@given(start=st.integers(0, 10**9 - 1), gains=st.lists(st.integers(1, 10**9 - 1), max_size=30))
 def test_any_run_of_wraps_adds_up(start, gains):
     raw = [value % 10**9 for value in itertools.accumulate(gains, initial=start)]
     meter = CounterMeter("p", "p", "package", iter(raw).__next__, 10**9)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from pyspark_energy.accounting.attribution.amounts import Flags, Floats
 from pyspark_energy.accounting.attribution.intervals import within
 from pyspark_energy.eventlog.samples import DeviceRun, MeterId, Samples, in_time_order
+from pyspark_energy.formats.readings import MAX_WATTS, SERVER, SLOWEST_UPDATE_S
 
 _STUCK_AFTER_MS = 1000
 _MIN_LOAD_SPREAD = 0.05
@@ -18,6 +20,7 @@ _COVERS = {
     "psys": "whole platform",
     "board": "whole board",
     "gpu": "GPU boards",
+    SERVER: "whole server",
 }
 
 
@@ -34,7 +37,7 @@ class Metered:
     @property
     def covers(self) -> list[str]:
         return [
-            _COVERS.get(device.kind, "other devices")
+            _COVERS.get(SERVER if device.id == SERVER else device.kind, "other devices")
             + (" (integrated from power readings)" if device.integrated else "")
             for device in self.devices
         ]
@@ -64,6 +67,8 @@ def read_meters(samples: Samples, meters: set[MeterId], edges: Floats) -> dict[M
             continue
         spans.setdefault(run.meter, []).extend((times[0], times[-1]))
         fresh = within(edges, times[0], times[-1]) & ~metered.known
+        for start, end in _faults(times, counters, run.devices):
+            fresh[max(np.searchsorted(edges, start, "right") - 1, 0) : edges.searchsorted(end)] = 0
         if fresh.any():
             total = (counters - counters[0]).sum(axis=1) / 1e6
             metered.joules[fresh] = np.diff(np.interp(edges, times, total))[fresh]
@@ -74,6 +79,24 @@ def read_meters(samples: Samples, meters: set[MeterId], edges: Floats) -> dict[M
     for id, times_seen in spans.items():
         found[id].expected = within(edges, min(times_seen), max(times_seen))
     return found
+
+
+def _faults(
+    times: Floats, counters: Floats, devices: Sequence[DeviceRun]
+) -> Iterator[tuple[float, float]]:
+    """When a counter leapt, or stood still. The step that ends a standstill is part of it."""
+    for counter, device in zip(counters.T, devices, strict=True):
+        if device.integrated:
+            continue
+        steps, seconds = np.diff(counter), np.diff(times) / 1000
+        leaps = steps > 1e6 * MAX_WATTS * np.maximum(seconds, SLOWEST_UPDATE_S)
+        yield from zip(times[:-1][leaps], times[1:][leaps], strict=True)
+        if counter[-1] > counter[0]:
+            lasts = np.append(np.flatnonzero(steps), len(steps))
+            firsts = np.append(0, lasts[:-1] + 1)
+            still = times[lasts] - times[firsts] > _STUCK_AFTER_MS
+            ends = np.minimum(lasts + 1, len(steps))
+            yield from zip(times[firsts[still]], times[ends[still]], strict=True)
 
 
 def together(meters: list[Metered], size: int) -> Metered:

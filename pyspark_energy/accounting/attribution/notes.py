@@ -77,8 +77,8 @@ def meter_warnings(machine: Machine) -> list[str]:
     for kind, meter in meters:
         if meter.stuck:
             warnings.append(
-                f"its {kind} energy counter never moved, as on some virtual machines, "
-                "so that energy is modelled."
+                f"its {kind} energy counter never moved, as on some virtual machines, or stood "
+                "still for a time, so that energy is modelled."
             )
         elif kind == "CPU" and meter.known.any():
             lost_ms = machine.ms[machine.present & ~meter.known].sum()

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
+from pyspark_energy.hardware import nvml
 from pyspark_energy.hardware.limits.limiter import Bounds, Limiter, LimitFailed, State
 from pyspark_energy.hardware.meter import Unreadable
-from pyspark_energy.hardware.nvml import Board
 
 
 class NvmlLimiter(Limiter):
     mechanism = "NVML"
 
-    def __init__(self, board: Board) -> None:
+    def __init__(self, board: nvml.Board) -> None:
         self.key = f"nvml:{board.uuid}"
         self._board = board
 
     def _call(self, function: str, *arguments: int) -> Any:
         try:
-            return self._board.call(function, *arguments)
+            return self._board.call(function, *arguments, limit_s=nvml.WRITE_S)
         except Unreadable as error:
             raise LimitFailed(f"{error.cause}. {error.fix}".strip(". ")) from None
 
