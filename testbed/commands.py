@@ -55,10 +55,10 @@ def short_folder():
 class Agent:
     """A real agent process on a sysfs tree. It can be killed and started again."""
 
-    def __init__(self, root, socket_path, state_dir, *flags):
+    def __init__(self, root, socket_path, state_dir, *flags, env=None):
         self.socket, self.state_dir = Path(socket_path), Path(state_dir)
         self.places = ["--socket", self.socket, "--state-dir", self.state_dir, "--sysfs-root", root]
-        self._flags = flags
+        self._flags, self._env = flags, env or {}
         self.process = None
 
     def _answers(self):
@@ -68,7 +68,9 @@ class Agent:
 
     def start(self):
         command = [*CLI, "agent", *map(str, [*self.places, *self._flags])]
-        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            command, stderr=subprocess.DEVNULL, env=os.environ | self._env
+        )
         wait_until(self._answers)
         return self
 

@@ -46,9 +46,10 @@ spec:
             - --sysfs-root=/host/sys
             - --socket=/run/pyspark-energy/agent.sock
             - --state-dir=/var/lib/pyspark-energy
-            # capping: 185 is Spark's user in the image.
+            # Spark's user in the image. Others get a reading a second.
+            - --allow-user=185
+            # capping:
             # - --allow-capping
-            # - --allow-user=185
           # GPUs: every board, without taking one from the scheduler.
           # env:
           #   - {name: NVIDIA_VISIBLE_DEVICES, value: all}

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 import socket
+import struct
+import time
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +18,22 @@ class AgentClient:
     """One connection. Caps asked for on it end when it closes."""
 
     def __init__(self, path: str | Path, timeout_s: float = 5.0) -> None:
-        self._path = path
-        self._socket = socket.socket(socket.AF_UNIX)
-        self._socket.settimeout(timeout_s)
+        self._path, self._timeout_s = path, timeout_s
+        self._epoch: str | None = None
+        self._connect()
+
+    def _connect(self) -> None:
+        self._socket, self._asked_s = socket.socket(socket.AF_UNIX), time.monotonic()
+        # With Python's own timeout, a full backlog would fail the call at once.
+        patience = struct.pack("ll", math.ceil(self._timeout_s), 0)
         try:
-            self._socket.connect(str(path))
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, patience)
+            self._socket.connect(str(self._path))
+            self._socket.settimeout(self._timeout_s)
         except OSError as error:
             self._socket.close()
             raise EnergyError(
-                f"no agent answers on {path} ({error.strerror or error}). "
+                f"no agent answers on {self._path} ({error.strerror or error}). "
                 "Start one with `pyspark-energy agent`."
             ) from None
         self._replies = self._socket.makefile("rb")
@@ -33,6 +43,10 @@ class AgentClient:
         return self._replies.readline(wire.MAX_LINE_BYTES)
 
     def ask(self, op: str, **fields: Any) -> dict[str, Any]:
+        if time.monotonic() - self._asked_s > wire.IDLE_S / 2:
+            self.close()
+            self._connect()
+        self._asked_s = time.monotonic()
         try:
             reply = json.loads(self.exchange(wire.encode({"op": op, **fields})))
         except OSError as error:
@@ -43,6 +57,9 @@ class AgentClient:
             raise EnergyError(f"the agent on {self._path} hung up or sent no valid reply.")
         if "error" in reply:
             raise EnergyError(f"the agent refused: {reply['error']}")
+        self._epoch = self._epoch or reply.get("epoch")
+        if reply.get("epoch", self._epoch) != self._epoch:
+            raise EnergyError(f"the agent on {self._path} has restarted, and its counters with it.")
         return reply
 
     def close(self) -> None:

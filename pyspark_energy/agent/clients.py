@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -16,6 +17,9 @@ class Client:
     uid: int
     gid: int
     assigned_gpus: set[str] = field(default_factory=set)
+    allowed: bool = False
+    """Whether it is root, or the administrator has named its user."""
+    heard_s: float = field(default_factory=time.monotonic)
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,13 @@ class GpuUsers:
 
 
 def gpu_users(clients: Collection[Client], uuid: str, pids: set[int]) -> GpuUsers:
-    """A client uses a board that Spark assigned to it, or that one of its processes has open."""
+    """A client uses a board that one of its processes has open, or that Spark assigned to it.
+
+    Anyone can claim an assignment, so a stranger's counts only if no other user is known there.
+    """
     by_pid = {client.pid: client for client in clients}
-    users = {client for client in clients if uuid in client.assigned_gpus}
+    claimants = {client for client in clients if uuid in client.assigned_gpus}
+    users = {client for client in claimants if client.allowed}
     other_programs = False
     for pid in pids:
         chain = proc.lineage(pid)
@@ -42,4 +50,6 @@ def gpu_users(clients: Collection[Client], uuid: str, pids: set[int]) -> GpuUser
         # A process of another PID namespace has no lineage here, and may be a client's own.
         elif chain:
             other_programs = True
+    known = {client.uid for client in users}
+    users |= {client for client in claimants if not known or client.uid in known}
     return GpuUsers(users, other_programs)

@@ -17,6 +17,8 @@ from pyspark_energy.agent.rules import Rules
 from pyspark_energy.agent.sampler import Sampler
 from pyspark_energy.agent.server import Server
 from pyspark_energy.agent.service import Service
+from pyspark_energy.agent.systemd import Notifier
+from pyspark_energy.formats.readings import Reading, joules_between
 from pyspark_energy.hardware.host import HostMeters
 from pyspark_energy.hardware.limits.host import discover
 
@@ -31,21 +33,29 @@ def open_enforcer(
     with closing(Journal(state_dir, host.root)) as journal, closing(Audit(state_dir)) as audit:
         enforcer = Enforcer(discover(host, package_watts), journal, audit)
         yield enforcer
-        if enforcer.unrestored:
-            causes = "; ".join(f"{key}: {cause}" for key, cause in enforcer.unrestored.items())
+        unheld = journal.entries.keys() - {one.limiter.key for one in enforcer.held.copy().values()}
+        if left := dict.fromkeys(unheld, "it does not answer") | enforcer.unrestored.copy():
+            causes = "; ".join(f"{key}: {cause}" for key, cause in left.items())
             raise EnergyError(
                 f"some limits are not restored ({causes}). They stay in {journal.path}: "
                 "run `pyspark-energy release` when the cause is gone, or reboot."
             )
 
 
+def restore_cpus(root: Path, state_dir: Path, reason: str) -> list[str]:
+    """This comes before NVML is opened, which can hang."""
+    with closing(Journal(state_dir, root)) as journal, closing(Audit(state_dir)) as audit:
+        limiters = discover(HostMeters(root, gpus=False)) if journal.entries else {}
+        return Enforcer(limiters, journal, audit).restore_present(reason)
+
+
 def _keep_steering(sampler: Sampler, capping: Capping, stopped: threading.Event) -> None:
-    before: dict[str, float] = {}
+    before: dict[str, Reading] = {}
     then_s = time.monotonic()
     while not stopped.wait(_STEER_S):
-        now, now_s = {r.id: r.microjoules or 0 for r in sampler.read()}, time.monotonic()
-        both = now.keys() & before.keys()
-        capping.steer({id: (now[id] - before[id]) / 1e6 / (now_s - then_s) for id in both})
+        now, now_s = {reading.id: reading for reading in sampler.read()}, time.monotonic()
+        joules = {id: joules_between(before.get(id), reading) for id, reading in now.items()}
+        capping.steer({id: used / (now_s - then_s) for id, used in joules.items() if used})
         before, then_s = now, now_s
 
 
@@ -58,9 +68,10 @@ def serving(sampler: Sampler, enforcer: Enforcer, rules: Rules, socket: Path) ->
         stack.callback(socket.unlink, missing_ok=True)
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         stack.callback(server.shutdown)
-        for part in (sampler, capping):
-            part.start()
-            stack.callback(part.stop)
+        sampler.start()
+        stack.callback(sampler.stop)
+        capping.start(stack.enter_context(closing(Notifier())).alive)
+        stack.callback(capping.stop)
         if rules.capping:
             arguments = (sampler, capping, stopped)
             threading.Thread(target=_keep_steering, args=arguments, daemon=True).start()

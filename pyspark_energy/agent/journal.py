@@ -5,6 +5,8 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 from pyspark_energy._util.atomic import replace_file
@@ -24,7 +26,9 @@ class Journal:
     """Holds the folder's lock until closed. Entries name limiters, never paths."""
 
     def __init__(self, folder: Path, root: Path) -> None:
+        folder = folder.resolve()
         self.path = folder / "journal.json"
+        self._writing, self._is_behind = threading.Lock(), False
         self._root = str(root.resolve())
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -54,6 +58,8 @@ class Journal:
 
     def _load(self) -> dict[str, State]:
         try:
+            if self.path.is_symlink():
+                raise EnergyError(f"{self.path} is a link, which the agent never makes. Remove it.")
             stored = json.loads(self.path.read_bytes())
             if stored["format"] > FORMAT:
                 raise EnergyError(f"a newer release wrote {self.path}. Run that one's `release`.")
@@ -74,15 +80,25 @@ class Journal:
         return entries
 
     def record(self, key: str, found: State) -> None:
-        self._save({**self.entries, key: found})
-        self.entries[key] = found
+        with self._writing:
+            self._save({**self.entries, key: found})
+            self.entries[key] = found
 
     def forget(self, key: str) -> None:
-        del self.entries[key]
-        if self.entries:
-            self._save(self.entries)
-        else:
-            self.path.unlink(missing_ok=True)
+        with self._writing:
+            del self.entries[key]
+            self._is_behind = True
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """On a full disk the file keeps a restored limit for now, which does no harm."""
+        if self._is_behind:
+            with self._writing, suppress(OSError):
+                if self.entries:
+                    self._save(self.entries)
+                else:
+                    self.path.unlink(missing_ok=True)
+                self._is_behind = False
 
     def _save(self, entries: dict[str, State]) -> None:
         stored = {"format": FORMAT, "boot": proc.boot_id(), "sysfs_root": self._root}

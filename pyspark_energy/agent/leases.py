@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from pyspark_energy.agent.foreign_load import CpuHistory
+from pyspark_energy.agent.cpu_history import CpuHistory
 
 LEASE_S = 5.0
 
 
-@dataclass
+@dataclass(eq=False)
 class Lease:
     """One client's standing. It ends with the connection."""
 
+    uid: int
     trusted: bool
+    operator: bool
+    checkable: bool
+    """Whether the agent can see its process. From a container it may not."""
     tenant: bool = False
     exclusive: bool = False
     revoked: bool = False
@@ -28,14 +32,17 @@ class Lease:
 
 
 def winning_cap(
-    leases: Collection[Lease], device: str, *, is_gpu: bool, foreign: bool, now_s: float
+    leases: Collection[Lease], device: str, users: Collection[Lease], foreign: bool, now_s: float
 ) -> float | None:
-    """The cap to hold: the highest asked for, unless someone it would slow has not asked."""
-    wishes = [(lease, lease.requested_cap(device, now_s)) for lease in leases]
-    asked = [(lease, watts) for lease, watts in wishes if watts is not None]
-    if operators := [watts for lease, watts in asked if lease.exclusive]:
+    """The cap to hold: the highest asked for, unless one of the device's `users` has not asked.
+
+    An exclusive cap overrides everything if it is an operator's, and else its own user's leases.
+    """
+    asked = {one: watts for one in leases if (watts := one.requested_cap(device, now_s))}
+    if operators := [watts for one, watts in asked.items() if one.exclusive and one.operator]:
         return max(operators)
-    silent = [lease for lease, watts in wishes if watts is None and lease.tenant]
-    if not asked or foreign or any(not is_gpu or device in lease.gpus for lease in silent):
+    owners = {one.uid for one in asked if one.exclusive}
+    silent = (one for one in users if one not in asked and one.uid not in owners)
+    if not asked or foreign or any(one.tenant and now_s < one.expires_s for one in silent):
         return None
-    return max(watts for _, watts in asked)
+    return max(watts for one, watts in asked.items() if one.exclusive or one.uid not in owners)

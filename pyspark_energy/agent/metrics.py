@@ -12,13 +12,11 @@ from typing import TYPE_CHECKING
 
 from pyspark_energy._util.errors import EnergyError
 from pyspark_energy.agent.enforcer import Enforcer
-from pyspark_energy.agent.sampler import Sampler
+from pyspark_energy.agent.sampler import COARSE_S, Sampler
 
 if TYPE_CHECKING:
     from prometheus_client.core import Metric
 
-# Unlike the socket, the port is open to other hosts, so it gives even coarser readings.
-_FINEST_S = 1.0
 METRICS = {
     "agent_info": "Whether the agent may cap.",
     "agent_poll_timestamp_seconds": "When the meters were last read.",
@@ -44,7 +42,7 @@ class AgentMetrics:
         self._rendered = (float("-inf"), b"")
 
     def recent(self) -> bytes:
-        if time.monotonic() - self._rendered[0] >= _FINEST_S:
+        if time.monotonic() - self._rendered[0] >= COARSE_S:
             self._rendered = time.monotonic(), self.current()
         return self._rendered[1]
 

@@ -24,15 +24,16 @@ class Rules:
     floor_watts: float = 10.0
     foreign_cores: float | None = None
     """How much CPU load of other programs vetoes an application's cap."""
+    operator_gids: frozenset[int] = frozenset()
+    only_allowed: bool = False
+
+    def is_operator(self, client: Client) -> bool:
+        """Whether it may override other users."""
+        return client.uid in (0, os.geteuid()) or _is_member(client, self.operator_gids)
 
     def trusts(self, client: Client) -> bool:
-        if client.uid in (0, os.geteuid(), *self.uids) or client.gid in self.gids:
-            return True
-        if self.gids:
-            with contextlib.suppress(KeyError, OSError):
-                groups = os.getgrouplist(pwd.getpwuid(client.uid).pw_name, client.gid)
-                return not self.gids.isdisjoint(groups)
-        return False
+        """Whether it gets fine readings, and may cap where capping is on."""
+        return client.uid in self.uids or self.is_operator(client) or _is_member(client, self.gids)
 
     def floor_w(self, bounds: Bounds) -> float:
         share_w = (bounds.rated_w or 0) * self.floor_percent / 100
@@ -43,6 +44,14 @@ class Rules:
         return default if self.foreign_cores is None else self.foreign_cores
 
 
+def _is_member(client: Client, gids: frozenset[int]) -> bool:
+    groups = [client.gid]
+    if gids and client.gid not in gids:
+        with contextlib.suppress(KeyError, OSError):
+            groups = os.getgrouplist(pwd.getpwuid(client.uid).pw_name, client.gid)
+    return not gids.isdisjoint(groups)
+
+
 def user_ids(names: Iterable[str]) -> frozenset[int]:
     try:
         return frozenset(int(n) if n.isdecimal() else pwd.getpwnam(n).pw_uid for n in names)
@@ -50,8 +59,8 @@ def user_ids(names: Iterable[str]) -> frozenset[int]:
         raise EnergyError(f"--allow-user names no user of this host ({error.args[0]}).") from None
 
 
-def group_ids(names: Iterable[str]) -> frozenset[int]:
+def group_ids(flag: str, names: Iterable[str]) -> frozenset[int]:
     try:
         return frozenset(int(n) if n.isdecimal() else grp.getgrnam(n).gr_gid for n in names)
     except KeyError as error:
-        raise EnergyError(f"--allow-group names no group of this host ({error.args[0]}).") from None
+        raise EnergyError(f"{flag} names no group of this host ({error.args[0]}).") from None

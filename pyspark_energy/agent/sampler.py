@@ -12,9 +12,9 @@ from pyspark_energy.formats.readings import Problem, Reading
 from pyspark_energy.hardware import proc
 from pyspark_energy.hardware.host import HostMeters
 
-# Clients never see finer readings than this. Linux hid RAPL from ordinary users because
-# millisecond readings leak secrets of other processes.
-_FINEST_S = 0.02
+# Linux hid RAPL from ordinary users because fine readings leak secrets of other processes. Users
+# whom the administrator allows get the first of these, and everyone else the second.
+_FINEST_S, COARSE_S = 0.02, 1.0
 
 
 class Poll(NamedTuple):
@@ -31,8 +31,9 @@ class Sampler:
             self.machine += f"/{zlib.crc32(os.fsencode(host.root.resolve())):08x}"
         self.latest = Poll(time.time(), host.readings())
         """For readers that must not wait for a meter."""
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._polled_s = float("-inf")
+        self._coarse = Poll(float("-inf"), [])
         self._stopped = threading.Event()
 
     def start(self, period_s: float | None = None) -> None:
@@ -54,6 +55,14 @@ class Sampler:
                 self._polled_s = time.monotonic()
                 self.latest = Poll(time.time(), self.host.readings())
             return self.latest.readings
+
+    def read_coarsely(self) -> tuple[list[Reading], float]:
+        """Readings that change once a second however many ask, and their age in seconds."""
+        with self._lock:
+            if time.monotonic() - self._coarse.time_s >= COARSE_S:
+                readings = self.read()
+                self._coarse = Poll(self._polled_s, readings)
+            return self._coarse.readings, time.monotonic() - self._coarse.time_s
 
     def problems(self) -> list[Problem]:
         with self._lock:

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import collections
-import contextlib
 import os
 import socket
 import socketserver
 import stat
 import struct
-import threading
 from pathlib import Path
+from typing import Any
 
 from pyspark_energy._util.errors import EnergyError
 from pyspark_energy.agent.clients import Client
+from pyspark_energy.agent.connections import Connections, affordable
 from pyspark_energy.agent.service import Service
 from pyspark_energy.formats import wire
 
-# A limit for each user, so that one user can't take every thread and descriptor.
-MAX_CONNECTIONS_PER_USER = 256
 _PEER_CREDENTIALS = struct.Struct("iII")
 
 
@@ -42,28 +39,15 @@ def _clear_stale(path: Path) -> None:
 
 class _Connection(socketserver.StreamRequestHandler):
     server: Server
+    timeout = wire.IDLE_S
 
     def handle(self) -> None:
-        credentials = self.connection.getsockopt(
-            socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER_CREDENTIALS.size
-        )
-        client = Client(*_PEER_CREDENTIALS.unpack(credentials))
-        with self.server.lock:
-            self.server.connections[client.uid] += 1
-            admitted = self.server.connections[client.uid] <= MAX_CONNECTIONS_PER_USER
-        try:
-            if admitted:
-                self.server.service.serve_client(client, self.rfile.readline, self.wfile.write)
-            else:
-                with contextlib.suppress(OSError):
-                    self.wfile.write(wire.encode({"error": "this user has too many connections"}))
-        finally:
-            with self.server.lock:
-                self.server.connections[client.uid] -= 1
+        client = self.server.connections.clients[self.connection]
+        self.server.service.serve_client(client, self.rfile.readline, self.wfile.write)
 
 
 class Server(socketserver.ThreadingUnixStreamServer):
-    """Any local user may connect; the permissions of the socket's folder can narrow that."""
+    """Any local user may connect. What each may do follows from the kernel's word on who it is."""
 
     daemon_threads = True
     request_queue_size = 128
@@ -72,8 +56,7 @@ class Server(socketserver.ThreadingUnixStreamServer):
         if not hasattr(socket, "SO_PEERCRED"):
             raise EnergyError("the agent runs on Linux only.")
         self.service = service
-        self.lock = threading.Lock()
-        self.connections: collections.Counter[int] = collections.Counter()
+        self.connections = Connections(affordable())
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             _clear_stale(path)
@@ -84,3 +67,10 @@ class Server(socketserver.ThreadingUnixStreamServer):
                 f"can't listen on {path}: {error.strerror or error}. "
                 "Choose a short --socket path in a folder that you can write."
             ) from None
+
+    def verify_request(self, request: Any, _: Any) -> bool:
+        peer = request.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER_CREDENTIALS.size)
+        return self.connections.admit(request, Client(*_PEER_CREDENTIALS.unpack(peer)))
+
+    def close_request(self, request: Any) -> None:
+        self.connections.remove(request)

@@ -12,10 +12,17 @@ from pyspark_energy.agent.capping import Capping
 from pyspark_energy.agent.clients import Client, GpuUsers, gpu_users
 from pyspark_energy.agent.sampler import Sampler
 from pyspark_energy.formats import wire
+from pyspark_energy.formats.readings import Problem
 from pyspark_energy.hardware import nvml
 
 # A client that floods the agent is slowed to this, which leaves time for the others.
 _MIN_REQUEST_GAP_S = 0.005
+_FRESH_S = 0.05
+_COARSE = Problem(
+    "agent",
+    "it gives this user one reading a second, so short work is blurred",
+    "An administrator gives finer ones with the agent's --allow-user or --allow-group.",
+)
 
 
 class Service:
@@ -29,10 +36,15 @@ class Service:
         self, client: Client, read_line: Callable[[int], bytes], write: Callable[[bytes], object]
     ) -> None:
         """Serve one client until it leaves."""
+        client.allowed = self._capping.rules.trusts(client)
         with self._lock:
             self._clients.add(client)
         try:
             while line := read_line(wire.MAX_LINE_BYTES):
+                client.heard_s = time.monotonic()
+                if self._capping.rules.only_allowed and not client.allowed:
+                    write(wire.encode({"error": f"it does not serve user {client.uid}"}))
+                    return
                 if not line.endswith(b"\n"):
                     write(wire.encode({"error": "the request is too long or cut short"}))
                     return
@@ -43,7 +55,7 @@ class Service:
                 write(wire.encode(reply))
                 time.sleep(_MIN_REQUEST_GAP_S)
         except OSError:
-            pass  # the client died mid-sentence
+            pass  # the client died mid-sentence, or has been idle for too long
         finally:
             self._capping.leave(client)
             with self._lock:
@@ -60,7 +72,8 @@ class Service:
             gpus={uuid for uuid, board in users.items() if client in board.clients},
             other_programs={uuid: board.other_programs for uuid, board in users.items()},
         )
-        devices = {reading.id: reading.to_wire() for reading in sampler.read()}
+        readings, age_s = (sampler.read(), 0.0) if client.allowed else sampler.read_coarsely()
+        devices = {reading.id: reading.to_wire() for reading in readings}
         for uuid in users.keys() & devices.keys():
             devices[uuid]["share"] = users[uuid].share(client)
         reply: dict[str, Any] = {
@@ -69,6 +82,8 @@ class Service:
             "emulated": sampler.host.emulated,
             "devices": list(devices.values()),
         }
+        if age_s > _FRESH_S:
+            reply["age"] = round(1000 * age_s)
         if refusal:
             reply["refused"] = refusal
         if request.limits or request.op == "status":
@@ -76,7 +91,8 @@ class Service:
             for id in cappable.keys() & devices.keys():
                 devices[id]["limits"] = cappable[id]
             if request.op == "status":
-                reply["problems"] = [asdict(problem) for problem in sampler.problems()]
+                problems = sampler.problems() + [_COARSE] * (not client.allowed)
+                reply["problems"] = [asdict(problem) for problem in problems]
                 reply.update(cappable=cappable, uncappable=reasons)
                 reply["cappingAllowed"] = self._capping.allowed
         return reply

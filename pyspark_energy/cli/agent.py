@@ -21,6 +21,7 @@ from pyspark_energy.agent.sampler import Sampler
 from pyspark_energy.cli import options
 from pyspark_energy.hardware.host import HostMeters
 
+_LEFT = "an earlier agent left it"
 _STOP_SIGNALS = {
     *(signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT),
     *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM),
@@ -31,10 +32,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_socket(parser)
     options.add_state_dir(parser)
     options.add_sysfs_root(parser)
+    add = parser.add_argument_group("users, beside root and the agent's own").add_argument
+    for flag, text in (
+        ("--allow-user", "this user gets fine readings, and may cap where capping is allowed"),
+        ("--allow-group", "and this group"),
+        ("--operator-group", "this group may also override and release other users' caps"),
+    ):
+        add(flag, action="append", default=[], metavar="NAME", help=text)
+    add("--only-allowed", action="store_true", help="refuse the rest, who get a reading a second")
     add = parser.add_argument_group("capping").add_argument
-    add("--allow-capping", action="store_true", help="let root and the agent's own user set caps")
-    add("--allow-user", action="append", default=[], metavar="NAME", help="and this user")
-    add("--allow-group", action="append", default=[], metavar="NAME", help="and this group")
+    add("--allow-capping", action="store_true", help="let the allowed users set caps")
     add(
         "--floor-percent",
         type=positive,
@@ -73,17 +80,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _rules(args: argparse.Namespace) -> Rules:
-    if (args.allow_user or args.allow_group) and not args.allow_capping:
-        raise EnergyError("--allow-user and --allow-group need --allow-capping too.")
     if args.floor_percent > 100:
         raise EnergyError("--floor-percent can't be above 100.")
     return Rules(
         args.allow_capping,
         user_ids(args.allow_user),
-        group_ids(args.allow_group),
+        group_ids("--allow-group", args.allow_group),
         args.floor_percent,
         args.floor_watts,
         args.foreign_cores,
+        group_ids("--operator-group", args.operator_group),
+        args.only_allowed,
     )
 
 
@@ -114,9 +121,10 @@ def run(args: argparse.Namespace) -> int:
     crashes: list[str] = []
     _stop_when_a_keeper_dies(crashes)
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    restored = daemon.restore_cpus(args.sysfs_root, args.state_dir, _LEFT)
     sampler = Sampler(HostMeters(args.sysfs_root))
     with daemon.open_enforcer(sampler.host, args.state_dir, args.package_watts) as enforcer:
-        for key in enforcer.restore_unheld("an earlier agent left it"):
+        for key in restored + enforcer.restore_unheld(_LEFT):
             print(f"Restored {key}, which an earlier agent left capped.", file=sys.stderr)
         # In this order, no fault of an exporter comes before a limit's restoring.
         with (

@@ -6,7 +6,7 @@ import argparse
 
 from pyspark_energy._util.errors import EnergyError
 from pyspark_energy.agent.client import AgentClient
-from pyspark_energy.agent.daemon import open_enforcer
+from pyspark_energy.agent.daemon import open_enforcer, restore_cpus
 from pyspark_energy.cli import options
 from pyspark_energy.hardware.host import HostMeters
 
@@ -23,8 +23,10 @@ def _from_journal(args: argparse.Namespace) -> list[str]:
             f"no agent answers on {args.socket}, and {args.state_dir} does not exist. If an agent "
             "ever ran here, give its --socket or --state-dir."
         )
+    reason = "the release command"
+    restored = restore_cpus(args.sysfs_root, args.state_dir, reason)
     with open_enforcer(HostMeters(args.sysfs_root), args.state_dir) as enforcer:
-        return enforcer.restore_unheld("the release command")
+        return restored + enforcer.restore_unheld(reason)
 
 
 def run(args: argparse.Namespace) -> int:

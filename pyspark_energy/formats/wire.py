@@ -9,6 +9,8 @@ from typing import Any
 VERSION = 1
 MAX_LINE_BYTES = 64 * 1024
 DEFAULT_SOCKET = "/run/pyspark-energy/agent.sock"
+IDLE_S = 90
+"""The agent closes a connection after this much silence. Executors ask at least every 30 s."""
 OPERATIONS = ("read", "status", "release-all")
 _MAX_ITEMS = 256
 
@@ -27,7 +29,7 @@ class Request:
     caps: dict[str, float] = field(default_factory=dict)
     """Every cap that the client wants now, in watts by device. It renews the client's lease."""
     exclusive: bool = False
-    """Hold the caps whatever else runs on the host, as an operator's `cap` command does."""
+    """Hold the caps whatever else this user runs, as `cap` does; for an operator, whoever does."""
     tenant: bool = True
     """False for a client that only watches, and so has no say in caps."""
     limits: bool = True

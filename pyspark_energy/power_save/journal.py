@@ -71,7 +71,7 @@ class Journal:
             now = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
             self.record.history = [*self.record.history, f"{now} {event}"][-_HISTORY:]
         stored = msgspec.json.format(msgspec.json.encode(self.record))
-        replace_file(self.path.resolve(), stored, durable=True)
+        replace_file(self.path, stored, durable=True)
 
     def is_locked(self) -> bool:
         with contextlib.suppress(FileNotFoundError), (self._folder / "lock").open("rb") as file:
@@ -85,7 +85,9 @@ class Journal:
     def locked(self) -> Iterator[None]:
         """A suspend command inherits the lock, so that one left running holds off a wake."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(self._folder / "lock", os.O_RDWR | os.O_CREAT, 0o666)
+        if (lock := self._folder / "lock").is_symlink():
+            raise EnergyError(f"{lock} is a link, which power-save never makes; remove it")
+        descriptor = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
         try:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

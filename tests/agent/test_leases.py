@@ -1,4 +1,5 @@
 import json
+import os
 import random
 
 import pytest
@@ -8,7 +9,8 @@ from pyspark_energy.hardware import proc
 from testbed import nvml
 from testbed.sysfs import cappable_zone, limit_w, settings
 
-STRANGER = 54321
+STRANGER, ANNA, BORIS = 54321, 54322, 54323
+ALLOWED = {"uids": frozenset({ANNA, BORIS})}
 
 
 @pytest.fixture
@@ -100,6 +102,75 @@ def test_release_all_holds_against_renewals(bench, package):
     assert bench.capping.release_all(bench.client()) == ["package-0"]
     assert "released" in bench.ask(holder, {"package-0": 100})
     assert limit_w(package) == 200
+
+
+def test_an_exclusive_cap_overrides_only_its_own_user_unless_an_operator_asks(bench, package):
+    bench.open(**ALLOWED, operator_gids=frozenset({7}))
+    job, own, other = bench.client(ANNA, 9), bench.client(ANNA, 9), bench.client(BORIS, 9)
+    bench.ask(job, {"package-0": 150})
+    assert "--operator-group" in bench.ask(other, {"package-0": 60}, exclusive=True)
+    assert limit_w(package) == 150
+    bench.ask(job, {})
+    assert limit_w(package) == 200
+    bench.capping.leave(other)
+    assert bench.ask(own, {"package-0": 70}, exclusive=True) is None
+    assert limit_w(package) == 70
+    assert bench.ask(bench.client(STRANGER, 7), {"package-0": 60}, exclusive=True) is None
+    assert limit_w(package) == 60
+
+
+def test_only_an_operator_releases_other_users_caps(bench, package):
+    bench.open(**ALLOWED).ask(bench.client(ANNA, 9), {"package-0": 100})
+    with pytest.raises(BadRequest, match="--operator-group"):
+        bench.capping.release_all(bench.client(BORIS, 9))
+    assert limit_w(package) == 100
+    assert bench.capping.release_all(bench.client(ANNA, 9)) == ["package-0"]
+    assert limit_w(package) == 200
+
+
+def test_a_veto_lapses_with_its_lease(bench, package):
+    holder, idle = bench.open().client(), bench.client()
+    bench.ask(idle, {})
+    for expected_w in (200, 200, 100):
+        bench.ask(holder, {"package-0": 100})
+        assert limit_w(package) == expected_w
+        bench.wait(3)
+
+
+@pytest.mark.parametrize(
+    ("cores", "claimed", "exclusive", "expected_w"),
+    [
+        ({ANNA: 4}, 4, False, 100),
+        ({ANNA: 4, STRANGER: 0.3}, 4, False, 200),  # under the limit, but a job that is at work
+        ({ANNA: 1, BORIS: 3}, 4, False, 200),  # a false claim hides nobody's load
+        ({ANNA: 4}, 0, True, 100),
+        ({ANNA: 4, BORIS: 3}, 0, True, 200),
+    ],
+)
+def test_claims_count_as_far_as_processes_bear_them_out(
+    bench, package, monkeypatch, cores, claimed, exclusive, expected_w
+):
+    def cpu_by_process(uids):
+        return {(uid, 1): bench.now_s * used for uid, used in cores.items() if uid in uids}
+
+    monkeypatch.setattr(proc, "cpu_by_process", cpu_by_process)
+    total = sum(cores.values())
+    monkeypatch.setattr(proc, "host_time", lambda: proc.HostTime(bench.now_s * total, 0))
+    holder = bench.open(**ALLOWED, foreign_cores=0.5).client(ANNA, 9)
+    stranger = bench.client(STRANGER, 9)
+    for _ in range(14):
+        cpu_ms = round(bench.now_s * claimed * 1000)
+        bench.ask(holder, {"package-0": 100}, cpu_ms=cpu_ms, exclusive=exclusive)
+        bench.ask(stranger, {}, cpu_ms=round(bench.now_s * 9000))
+        bench.capping.scan()
+        bench.wait(0.5)
+    assert limit_w(package) == expected_w
+
+
+def test_a_users_cpu_time_is_read_from_its_processes():
+    own = proc.cpu_by_process({os.geteuid()})[os.geteuid(), os.getpid()]
+    assert own == pytest.approx(sum(os.times()[:2]), abs=0.5)
+    assert not proc.cpu_by_process({STRANGER})
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from pyspark_energy.agent import journal
 from testbed import nvml
 from testbed.sysfs import cappable_zone, cpufreq, hwmon, limit_w, put, settings, zone
 
@@ -153,3 +154,68 @@ def test_a_restore_that_fails_is_tried_again(bench, monkeypatch):
     bench.wait(1)
     assert gpu.limit_mw == 260_000
     assert not (bench.state / "journal.json").exists()
+
+
+def test_a_full_disk_is_no_reason_to_call_a_limit_unrestored(bench, monkeypatch):
+    packages = [cappable_zone(bench.root, number) for number in range(2)]
+    client = bench.open().client()
+    bench.ask(client, {"package-0": 90, "package-1": 90})
+
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(journal, "replace_file", full)
+        bench.ask(client, {"package-1": 90})
+        assert ([*map(limit_w, packages)], bench.enforcer.unrestored) == ([200, 90], {})
+    bench.wait(1)
+    assert "package-0" not in (bench.state / "journal.json").read_text()
+
+
+def test_peak_power_gets_a_value_that_fits_its_13_bits(bench, kernel):
+    peak = {"constraint_2_name": "peak_power", "constraint_2_power_limit_uw": 0}
+    package = cappable_zone(bench.root, limit_w=0, enabled=0, **peak)
+    kernel(lambda path, value: "_2_" in path.name and b"%d\n" % (value % (8192 * 125_000)))
+    assert bench.open().ask(bench.client(), {"package-0": 90}) is None
+    assert number(package / "constraint_2_power_limit_uw") == 1023e6
+
+
+def test_a_long_window_is_shortened_for_as_long_as_the_cap_holds(bench):
+    package = cappable_zone(bench.root, constraint_1_time_window_us=27_983_872)
+    client = bench.open().client()
+    bench.ask(client, {"package-0": 90})
+    assert number(package / "constraint_1_time_window_us") == 1e6
+    bench.capping.leave(client)
+    assert number(package / "constraint_1_time_window_us") == 27_983_872
+
+
+@pytest.mark.parametrize(("short_term_uw", "clamps"), [(240 * 10**6, True), (0, False)])
+def test_a_draw_above_the_limit_sets_the_clamp_bit_if_that_is_safe(
+    bench, kernel, short_term_uw, clamps
+):
+    cappable_zone(bench.root, constraint_0_power_limit_uw=short_term_uw)
+    writes = []
+    kernel(lambda path, value: writes.append(path.name))
+    bench.open().ask(bench.client(), {"package-0": 90})
+    for drawn_w in [180, 150, *[91] * 20]:
+        bench.capping.steer({"package-0": drawn_w})
+    assert "enabled" not in writes
+    for _ in range(3):
+        bench.capping.steer({"package-0": 140})
+    assert ("enabled" in writes) == clamps
+
+
+@pytest.mark.parametrize("has_cpufreq", [True, False])
+def test_a_limit_that_is_not_held_gives_way_to_cpufreq_or_is_reported(bench, has_cpufreq):
+    package = cappable_zone(bench.root)
+    policy = has_cpufreq and cpufreq(bench.root, 0, [0])
+    client = bench.open().client()
+    bench.ask(client, {"package-0": 98})
+    for _ in range(10):
+        bench.capping.steer({"package-0": 140})
+    refusal = bench.ask(client, {"package-0": 98})
+    assert limit_w(package) == 200
+    if has_cpufreq:
+        assert (refusal, number(policy / "scaling_max_freq")) == (None, 2_100_000)
+    else:
+        assert "draws 140 W under a limit of 98 W" in refusal

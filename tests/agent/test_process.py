@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from pyspark_energy.agent.client import AgentClient
 from pyspark_energy.formats import wire
+from pyspark_energy.spark import jar
 from testbed.commands import CLI, Agent, energy, short_folder, wait_until
 from testbed.sysfs import cappable_zone, limit_w, put, settings
 
@@ -123,6 +124,19 @@ def test_bad_clients_neither_stop_the_agent_nor_hold_up_a_good_one(agent, packag
         good.ask("read", caps={"package-0": 70}, exclusive=True)
         entry = json.loads((agent.state_dir / "audit.log").read_text().splitlines()[-1])
         assert entry["by"] == [{"uid": os.getuid(), "pid": os.getpid()}]
+
+
+def test_an_executors_own_agent_runs_on_python_3_9(tmp_path, package):
+    for name, text in jar._agent_files().items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(text)
+    options = {"env": os.environ | {"PYENV_VERSION": "3.9"}, "capture_output": True}
+    if subprocess.run("python3.9 -V", shell=True, **options).returncode:
+        pytest.skip("there is no Python 3.9")
+    command = ["python3.9", "-m", "pyspark_energy.agent.private", "read", tmp_path / "sys"]
+    request = wire.encode({"op": "read"})
+    done = subprocess.run(command, cwd=tmp_path / "python", input=request, **options)
+    assert b'"package-0"' in done.stdout, done.stderr
 
 
 values = st.recursive(

@@ -84,6 +84,12 @@ def test_systemd_accepts_the_power_save_units(conf, tmp_path):
     assert str(tmp_path) not in done.stderr
 
 
+def test_no_units_state_folder_lies_in_anothers(conf):
+    texts = "".join(unit.read_text() for unit in conf.glob("*/*.service"))
+    tops = re.findall(r"^StateDirectory=([^/\n]+)", texts, re.M)
+    assert len(set(tops)) == len(tops) == 2
+
+
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_the_unit_leaves_no_cap_however_the_agent_ends(conf, host, ending):
     before = sysfs.settings(host.root / "sys")

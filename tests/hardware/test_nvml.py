@@ -97,3 +97,10 @@ def test_a_board_is_shared_by_those_whose_processes_have_it_open():
     assert gpu_users([executor], "GPU-a", {os.getpid()}).share(executor) == 1
     me = Client(os.getpid(), 0, 0)
     assert gpu_users([me], "GPU-a", {os.getpid(), os.getppid()}).share(me) == 0.5
+
+
+@pytest.mark.parametrize(("allowed", "pids"), [(True, set()), (False, {os.getpid()})])
+def test_a_strangers_claim_takes_nothing_from_a_boards_known_user(allowed, pids):
+    user, stranger = Client(os.getpid(), 7, 7, {"GPU-a"}, allowed), Client(10**8, 8, 8, {"GPU-a"})
+    users = gpu_users([user, stranger], "GPU-a", pids)
+    assert (users.share(user), users.share(stranger)) == (1, 0)

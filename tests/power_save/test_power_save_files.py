@@ -1,6 +1,7 @@
 """The parts of power save that need no cluster: its files, its commands and its hysteresis."""
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -170,6 +171,21 @@ def test_a_journal_that_cannot_be_trusted_is_refused(tmp_path, old, new, reason)
     (tmp_path / "journal.json").write_text(JOURNAL.read_text().replace(old, new))
     with pytest.raises(EnergyError, match=reason):
         Journal(tmp_path)
+
+
+def test_no_writer_follows_a_link_that_someone_planted(tmp_path):
+    (victim := tmp_path / "victim").write_text("[]")
+    journal = Journal(tmp_path)
+    for name in ("journal.json", "lock", "hosts.json"):
+        (tmp_path / name).symlink_to(victim)
+    journal.save("an event")
+    with pytest.raises(EnergyError, match="is a link"), journal.locked():
+        pass
+    if os.geteuid() == 0:
+        os.lchown(tmp_path / "hosts.json", 54321, 54321)
+        with pytest.raises(EnergyError, match="another user's link"):
+            HostsFile(tmp_path / "hosts.json").save()
+    assert victim.read_text() == "[]"
 
 
 def test_one_change_runs_at_a_time(tmp_path):

@@ -59,10 +59,19 @@ class HostsFile:
         self._addresses: dict[str, set[str]] = {}
 
     def check_writable(self) -> None:
-        if not os.access(self._path.resolve().parent, os.W_OK):
+        if not os.access(self._target().parent, os.W_OK):
             raise EnergyError(
                 f"cannot replace {self._path}; run as a user who may write its folder"
             )
+
+    def _target(self) -> Path:
+        """Hadoop's settings are often links. Another user's could lead to any file of ours."""
+        path = self._path
+        while path.is_symlink() and path.exists():
+            if path.lstat().st_uid not in (0, os.geteuid()):
+                raise EnergyError(f"{path} is another user's link; name the hosts file itself")
+            path = path.parent / path.readlink()
+        return path
 
     def _resolve(self, name: str) -> set[str]:
         if name not in self._addresses:
@@ -106,4 +115,4 @@ class HostsFile:
 
     def save(self) -> None:
         text = json.dumps(self._entries, indent=2) + "\n"
-        replace_file(self._path.resolve(), text.encode(), durable=True)
+        replace_file(self._target(), text.encode(), durable=True)

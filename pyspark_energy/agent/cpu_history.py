@@ -1,9 +1,8 @@
-"""CPU load that belongs to no client. A cap would slow those programs without their consent."""
+"""The CPU load of a host, a user or a client, over the last few seconds."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
 
 _WINDOW_S = 3.0
 # Clients that hold a cap report every second, so the window ends where all have reported.
@@ -38,7 +37,3 @@ class CpuHistory:
             return 0.0
         end_s = now_s - _LAG_S
         return max(0.0, self._at(end_s) - self._at(end_s - _WINDOW_S)) / _WINDOW_S
-
-
-def foreign_cores(host: CpuHistory, clients: Iterable[CpuHistory], now_s: float) -> float:
-    return max(0.0, host.cores(now_s) - sum(client.cores(now_s) for client in clients))
