@@ -9,8 +9,8 @@ from operator import attrgetter
 from pathlib import Path
 from statistics import median
 
-from benchmarks import capping_rig
-from benchmarks.capping_rig import CACHING, PLAIN, POWER_SAVING
+from benchmarks import phadoop_modes
+from benchmarks.phadoop_modes import CACHING, PLAIN, POWER_SAVING
 from testbed import cap_curves
 
 # Each column: what is compared, the mode, and the mode that it is set against.
@@ -31,10 +31,10 @@ def lines(args: argparse.Namespace) -> Iterator[str]:
         curves = args.curves or cap_curves.write_csv(Path(folder, "c.csv"), cap_curves.SERVER)
         flags = {"curves": curves, "source": args.source, "workload": args.workload}
         flags |= {"repeats": args.repeats, "scale": args.scale}
-        chosen = capping_rig.parse([f"--{key}={value}" for key, value in flags.items() if value])
-        with capping_rig.cluster(chosen) as (settings, rig):
-            results = capping_rig.compare(chosen, settings, rig)
-    if not capping_rig.report(chosen.jobs, results):
+        chosen = phadoop_modes.parse([f"--{key}={value}" for key, value in flags.items() if value])
+        with phadoop_modes.cluster(chosen) as (settings, rig):
+            results = phadoop_modes.compare(chosen, settings, rig)
+    if not phadoop_modes.report(chosen.jobs, results):
         raise SystemExit(1)
 
     def change(job: str, what: str, mode: str, against: str) -> str:

@@ -17,6 +17,7 @@ from pyspark.sql import SparkSession
 
 import pyspark_energy as energy
 from testbed.rig import Rig
+from testbed.rig.waiting import work_function
 
 TASK_CPU_S = 0.3
 ANSWER = "ANSWER "
@@ -30,13 +31,16 @@ class Job(NamedTuple):
 
 
 class Driver:
-    def __init__(self, settings: dict[str, object], log: Path) -> None:
+    def __init__(
+        self, settings: dict[str, object], log: Path, waits_in: Path | None = None
+    ) -> None:
+        """`waits_in` is the folder of a rig whose tasks wait out their work."""
         conf = json.dumps({key: str(value) for key, value in settings.items()})
         self._log = log
         self._app_id = None
         with log.open("w") as errors:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "benchmarks.racks_rig.driver", conf],
+                [sys.executable, "-m", "benchmarks.racks_rig.driver", conf, waits_in or ""],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -84,14 +88,19 @@ def warm_up(rig: Rig, driver: Driver, empty_tasks: int = 0) -> None:
     rig.slowed = True
 
 
-def _serve(conf: dict[str, str]) -> None:
+def _serve(conf: dict[str, str], waits_in: str) -> None:
     builder = SparkSession.builder.config(map=conf)
     if "spark.energy.cluster" in conf:
         builder = energy.enable(builder)
     sc = builder.getOrCreate().sparkContext
 
+    work = work_function(waits_in)
+
     def compute(number: int) -> int:
-        """A fixed CPU time, so that a host's quota alone sets its speed."""
+        """A fixed amount, so that its host alone sets its speed."""
+        if waits_in:
+            work(TASK_CPU_S)
+            return number
         until = time.thread_time() + TASK_CPU_S
         while time.thread_time() < until:
             sum(range(1000))
@@ -115,4 +124,4 @@ def _serve(conf: dict[str, str]) -> None:
 
 
 if __name__ == "__main__":
-    _serve(json.loads(sys.argv[1]))
+    _serve(json.loads(sys.argv[1]), sys.argv[2])

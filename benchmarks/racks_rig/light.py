@@ -51,15 +51,14 @@ def run(arm: Arm, jobs: list[Job]) -> Outcome:
     """Every host starts awake, with a warm executor. A late job makes the window longer."""
     with contextlib.ExitStack() as stack:
         hosts = site.BIG + site.SMALL if arm.suspend else site.BIG
-        rig = stack.enter_context(Rig(hosts, agents=False))
-        rig.slowed = False
+        rig = stack.enter_context(Rig(hosts, agents=False, waiting=True))
         settings = site.stock_settings(rig) | {
             "spark.dynamicAllocation.enabled": "true",
             "spark.dynamicAllocation.initialExecutors": len(hosts),
         }
         if arm.suspend:
             settings |= site.scheduler_settings(rig, arm.max_slowdown) | site.power_save_settings()
-        driver = stack.enter_context(Driver(settings, rig.folder / "driver.log"))
+        driver = stack.enter_context(Driver(settings, rig.folder / "driver.log", rig.folder))
         warm_up(rig, driver)
         if arm.suspend:
             stack.enter_context(site.power_save(rig, arm.suspend))

@@ -1,10 +1,10 @@
-"""Curves kept between runs: those that `calibrate` measured, and those that a job learned."""
+"""What is kept between runs: curves that `calibrate` measured or a job learned, and task times."""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Annotated
 
@@ -17,7 +17,7 @@ from pyspark_energy.capping.policies.ladder import is_cliff
 from pyspark_energy.formats.versions import Versioned, decode_stored
 
 FORMAT = 1
-_MAX_CURVES = 512
+_MAX_CURVES, _MAX_TASKS = 512, 100_000
 
 _Positive = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
 
@@ -54,8 +54,19 @@ class KnownCurve(msgspec.Struct, frozen=True, kw_only=True):
         return found_w
 
 
-class _File(Versioned):
+class KnownStage(msgspec.Struct, frozen=True, kw_only=True):
+    """A stage that doesn't repeat, as it would last have run without caps."""
+
+    shape: str
+    model: str
+    uncapped_w: _Positive
+    seconds: tuple[_Positive, ...]
+    sizes: tuple[Annotated[int, msgspec.Meta(ge=0)], ...] = ()
+
+
+class Profile(Versioned):
     curves: list[KnownCurve]
+    stages: list[KnownStage] = []
 
 
 def curves_for(curves: Iterable[KnownCurve], shape: str | None) -> list[KnownCurve]:
@@ -73,11 +84,15 @@ def merged(old: Sequence[KnownCurve], new: Sequence[KnownCurve]) -> list[KnownCu
 
 
 def read_profile(path: str | os.PathLike[str]) -> list[KnownCurve]:
+    return load_profile(path).curves
+
+
+def load_profile(path: str | os.PathLike[str]) -> Profile:
     text = read_text(path)
     if not text.strip():  # as `touch` and `mktemp` leave it
-        return []
+        return Profile(FORMAT, [])
     try:
-        return decode_stored(path, text, _File, FORMAT).curves
+        return decode_stored(path, text, Profile, FORMAT)
     except msgspec.DecodeError as error:
         raise EnergyError(
             f"{path} is not a capping profile ({error}); name a file that `pyspark-energy "
@@ -85,8 +100,22 @@ def read_profile(path: str | os.PathLike[str]) -> list[KnownCurve]:
         ) from None
 
 
-def update_profile(path: str | os.PathLike[str], curves: Sequence[KnownCurve]) -> None:
-    """Add to the file, keeping what others have put there. A reader never sees half of it."""
-    old = read_profile(path) if user_path(path).exists() else []
-    text = msgspec.json.format(msgspec.json.encode(_File(FORMAT, merged(old, curves))))
-    write_text(path, f"{text.decode()}\n")
+def update_profile(
+    path: str | os.PathLike[str],
+    curves: Sequence[KnownCurve],
+    stages: Mapping[str, KnownStage | None] | None = None,
+) -> None:
+    """Add to the file, keeping what others have put there. A reader never sees half of it.
+
+    A stage that is None is taken out.
+    """
+    old = load_profile(path) if user_path(path).exists() else Profile(FORMAT, [])
+    stages = stages or {}
+    known = [
+        *(one for one in old.stages if one.shape not in stages),
+        *filter(None, stages.values()),
+    ]
+    while sum(len(one.seconds) for one in known) > _MAX_TASKS:
+        del known[0]
+    profile = Profile(FORMAT, merged(old.curves, curves), known[-_MAX_CURVES:])
+    write_text(path, f"{msgspec.json.format(msgspec.json.encode(profile)).decode()}\n")

@@ -51,6 +51,8 @@ class StageStart(_OfStage, tag="stageStart"):
     name: str = ""
     scopes: list[str] = []
     barrier: bool = False
+    sizes: list[Annotated[int, msgspec.Meta(ge=0)]] = []
+    """The bytes that each task will read, where the driver can tell."""
 
 
 class StageEnd(_OfStage, tag="stageEnd"):

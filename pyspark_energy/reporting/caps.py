@@ -50,11 +50,16 @@ def _summary(caps: Capping, total_j: float) -> str:
     saving, unit, dry = caps.saving, Unit.of_energy(total_j), caps.mode == "dry-run"
     uncapped_j = total_j + (0 if dry else saving.joules)
     verb = ("Would save", "Would cost") if dry else ("Saved", "Cost")
+    modelled = f"modelled{' from emulated meters' if caps.emulated else ''}"
+    delay = f"Estimated delay: {duration(caps.delay_ms or 0)}."
+    if saving.low_j <= 0 <= saving.high_j:
+        return (
+            f"No clear saving in {count(saving.stages, 'stage')}: {modelled}, 80% range from a "
+            f"cost of {unit(-saving.low_j)} to a saving of {unit(saving.high_j)}. {delay}"
+        )
     low, high = sorted(np.sign(saving.joules or 1) * end for end in (saving.low_j, saving.high_j))
     return (
         f"{verb[saving.joules < 0]} about {unit(abs(saving.joules))} "
         f"({percent(abs(saving.joules), uncapped_j)}) in {count(saving.stages, 'stage')}: "
-        f"modelled{' from emulated meters' if caps.emulated else ''}, "
-        f"80% range {number(low / unit.size)} to {unit(high)}. "
-        f"Estimated delay: {duration(caps.delay_ms or 0)}."
+        f"{modelled}, 80% range {number(low / unit.size)} to {unit(high)}. {delay}"
     )

@@ -1,6 +1,6 @@
 """The emulated rig: a real standalone cluster and real agents, on hosts made of plain files.
 
-A cap written to a host's tree really slows that host's executors, and the host's counter follows a
+A cap written to a host's tree really slows that host's tasks, and the host's counter follows a
 power curve. No real energy is saved, so every figure from here is labelled emulated.
 """
 

@@ -8,6 +8,7 @@ from scripts.local_cluster import Cluster, worker_host
 from testbed.commands import Agent, short_folder
 from testbed.rig.host import EmulatedHost
 from testbed.rig.throttle import best_throttle
+from testbed.rig.waiting import WaitingHost
 
 _STEP_S = 0.025
 
@@ -15,16 +16,17 @@ _STEP_S = 0.025
 class Rig:
     """`with Rig([spec, ...]) as rig`: hosts 127.0.0.2, 127.0.0.3 and so on.
 
+    With `waiting`, tasks call `waiting.work_function(rig.folder)` in place of computing.
     Each worker offers `cores` to Spark, whatever its host's real share of the CPU.
     `rig.settings` point an application at the cluster and its agents. Set `rig.slowed = False`
     while JVMs start, to save waiting. A host whose worker is not running counts as suspended.
     """
 
-    def __init__(self, specs, *, agents=True, cores=1, make_throttle=best_throttle):
+    def __init__(self, specs, *, agents=True, cores=1, waiting=False):
         self._specs = specs
         self._with_agents = agents
         self._cores = cores
-        self._make_throttle = make_throttle
+        self._waiting = waiting
         self._stopped = threading.Event()
         self.hosts = {}
         self.agents = {}
@@ -33,10 +35,15 @@ class Rig:
     def __enter__(self):
         with contextlib.ExitStack() as stack:
             self.folder = stack.enter_context(short_folder())
+            throttles = []
             for number, spec in enumerate(self._specs, start=1):
                 name = worker_host(number)
-                throttle = stack.enter_context(contextlib.closing(self._make_throttle()))
-                self.hosts[name] = EmulatedHost(spec, self.root(name), throttle)
+                if self._waiting:
+                    self.hosts[name] = WaitingHost(spec, self.root(name))
+                    stack.callback(self.hosts[name].close)
+                else:
+                    throttles.append(stack.enter_context(contextlib.closing(best_throttle())))
+                    self.hosts[name] = EmulatedHost(spec, self.root(name), throttles[-1])
                 if self._with_agents:
                     self.agents[name] = stack.enter_context(self._agent(name))
             (self.folder / "cluster").mkdir()
@@ -44,10 +51,10 @@ class Rig:
             stack.callback(self.cluster.stop)
             self.cluster.start(len(self.hosts), self._cores)
             for name, host in self.hosts.items():
-                host.throttle.adopt(self.cluster.processes[name].pid)
+                host.adopt(self.cluster.processes[name].pid)
             thread = threading.Thread(target=self._run, daemon=True)
             thread.start()
-            stack.callback(lambda: [host.throttle.limit(None) for host in self.hosts.values()])
+            stack.callback(lambda: [throttle.limit(None) for throttle in throttles])
             stack.callback(thread.join)
             stack.callback(self._stopped.set)
             self._stack = stack.pop_all()
@@ -85,7 +92,7 @@ class Rig:
 
     def wake(self, name):
         self.cluster.start_workers([name], self._cores)
-        self.hosts[name].throttle.adopt(self.cluster.processes[name].pid)
+        self.hosts[name].adopt(self.cluster.processes[name].pid)
 
     def _run(self):
         then = time.monotonic()

@@ -1,4 +1,4 @@
-"""One emulated host: its sysfs tree, its speed under a cap, and its counter."""
+"""An emulated host for real computation: a share of the real CPUs, which a cap lowers."""
 
 import contextlib
 import time
@@ -16,7 +16,7 @@ class HostSpec:
     idle_w: float
     peak_w: float
     speed: float = 1.0
-    """The real cores that the host gets when uncapped."""
+    """Its rate of work when uncapped: real cores, or seconds of waiting work a second."""
     curve: object = None
     """A measured `Curve` of a busy host under caps. Without one, caps do nothing."""
     suspended_w: float = 0.0
@@ -49,6 +49,9 @@ class EmulatedHost:
         self._pids = []
         self._unbilled_s = 0.0
         self._scanned_s = 0.0
+
+    def adopt(self, worker):
+        self.throttle.adopt(worker)
 
     def _work_since_last_step(self, worker):
         """CPU seconds of the executors. The worker daemon itself does next to nothing."""

@@ -13,13 +13,15 @@ from functools import partial
 
 import psutil
 
+from testbed.rig.waiting import work_function
 from testbed.standalone import QUICK_EXECUTORS
 
 
 class Application:
-    def __init__(self, settings, partitions, log):
+    def __init__(self, settings, partitions, log, waits_in=""):
+        """Tasks wait out their work on the rig whose folder is `waits_in`, or else sleep."""
         settings = {key: str(value) for key, value in {**QUICK_EXECUTORS, **settings}.items()}
-        command = [sys.executable, "-m", __name__, json.dumps(settings), str(partitions)]
+        command = [sys.executable, "-m", __name__, json.dumps(settings), str(partitions), waits_in]
         with open(log, "a") as errors:
             self._process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True
@@ -44,11 +46,11 @@ class Application:
         self._process.stdout.close()
 
     def begin_stage(self, tasks):
-        """Each task is a pair: seconds to sleep, and then CPU seconds to burn."""
+        """`tasks` are their seconds of work."""
         print(json.dumps(tasks), file=self._process.stdin, flush=True)
 
     def end_stage(self):
-        """For each task: its `attempt`, and the `cores` that it got while it burned."""
+        """For each task: its `answer` and `attempt`."""
         tasks = self._answer()
         assert [task["answer"] for task in tasks] == [n * n for n in range(len(tasks))]
         return tasks
@@ -89,21 +91,17 @@ def named(processes, word):
     return None
 
 
-def _serve(settings, partitions):
+def _serve(settings, partitions, waits_in):
     from pyspark import SparkConf, SparkContext, TaskContext
 
     from pyspark_energy.spark import configuration, jar
     from pyspark_energy.spark.runtime import find_spark
 
+    wait = work_function(waits_in) if waits_in else time.sleep
+
     def work(tasks, number):
-        sleep_s, cpu_s = tasks[number]
-        time.sleep(sleep_s)
-        began, burned = time.monotonic(), time.process_time()
-        while time.process_time() < burned + cpu_s:
-            sum(range(1000))
-        cores = cpu_s / (time.monotonic() - began) if cpu_s else None
-        attempt = TaskContext.get().attemptNumber()
-        return {"answer": number * number, "attempt": attempt, "cores": cores}
+        wait(tasks[number])
+        return {"answer": number * number, "attempt": TaskContext.get().attemptNumber()}
 
     # A bare SparkContext starts in half the time of a session.
     settings |= configuration.metering(settings, jar.build(find_spark()))
@@ -116,4 +114,4 @@ def _serve(settings, partitions):
 
 
 if __name__ == "__main__":
-    _serve(json.loads(sys.argv[1]), int(sys.argv[2]))
+    _serve(json.loads(sys.argv[1]), int(sys.argv[2]), sys.argv[3])

@@ -17,15 +17,13 @@ from testbed.rig.throttle import DutyCycle
 
 # The very first cap that the policy tries both pays and slows the host plainly.
 STEEP = Curve("made-up", "steep", (60, 170, 200), (1.3, 1.25, 1.0), (60, 110, 190), 190)
-SPEED = 0.5
-# The long task sleeps, so that it stays the longer one however busy this machine is.
-TASKS = [(3.0, 0), (0.3, 0.2)]
+TASKS = [2.0, 0.7]
 
 
 @pytest.mark.spark
 @pytest.mark.clusters
 def test_a_cap_slows_its_host_is_reported_and_outlives_no_crash(tmp_path):
-    with Rig([HostSpec.following(STEEP, speed=SPEED)] * 2) as rig:
+    with Rig([HostSpec.following(STEEP)] * 2, waiting=True) as rig:
         hosts = rig.hosts.values()
 
         def limits():
@@ -51,12 +49,12 @@ def test_a_cap_slows_its_host_is_reported_and_outlives_no_crash(tmp_path):
             "spark.eventLog.enabled": "true",
             "spark.eventLog.dir": tmp_path.as_uri(),
         }
-        rig.slowed = False
-        with Application(settings, 2, rig.folder / "driver.log") as app:
-            app.run_stage([(0.5, 0), (0.5, 0)])
-            rig.slowed = True
-            begin_capped_stage()
-            assert app.end_stage()[1]["cores"] < 0.95 * SPEED
+        with Application(settings, 2, rig.folder / "driver.log", rig.folder) as app:
+            app.run_stage([0.5, 0.5])
+            capped = rig.hosts[begin_capped_stage()]
+            app.end_stage()
+            work = capped.done[-1]
+            assert work.end_s - work.start_s > 1.01 * work.seconds
 
             agent = rig.agents[begin_capped_stage()]
             agent.kill()

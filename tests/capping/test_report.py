@@ -59,6 +59,7 @@ def test_the_caps_of_a_killed_controller_end_with_the_stage_or_its_successor(
     ("fields", "said"),
     [
         (estimate(None), "The saving is unknown"),
+        (estimate(10), "No clear saving in 1 stage: modelled, 80% range from a cost of 20.0 J to"),
         (estimate(-50), "Cost about 50.0 J"),
         ({**estimate(50), "mode": "dry-run"}, "dry run: no cap was set) Would save about 50.0 J"),
         ({**estimate(50), "emulated": True}, "modelled from emulated meters"),
@@ -91,5 +92,5 @@ def test_the_real_controllers_records_are_understood(tmp_path):
         log.add(ENERGY + "EnergyCaps", {**event, "time": event["time"] - cluster.began + EPOCH_MS})
     capping = log.end(cluster.seconds).app(tmp_path).capping
     assert [device.host for device in capping.devices] == ["host-1", "host-2", "host-3"]
-    assert capping.capped_stages == capping.saving.stages == 5
+    assert capping.capped_stages == capping.saving.stages == 6
     assert capping.saving.low_j > 0

@@ -6,7 +6,7 @@ import pytest
 
 from pyspark_energy.capping.controller import shapes
 from pyspark_energy.capping.profile import read_profile
-from testbed.cap_curves import EARLY_CLIFF
+from testbed.cap_curves import EARLY_CLIFF, LOSING
 from tests.support.scripted_cluster import Host, ScriptedCluster
 
 LOADS = [2, 1.5, 1, 0.6]
@@ -45,9 +45,16 @@ def test_a_repeated_skewed_stage_saves_energy_and_the_estimate_is_near_the_truth
     assert cluster.table == {}
 
 
-def test_caps_begin_with_the_fourth_run_of_a_shape_and_other_shapes_stay_uncapped():
+def test_a_first_run_that_was_still_warming_up_is_no_measurement():
     cluster = ScriptedCluster()
-    assert not any(cluster.iterate(LOADS, 3))
+    cluster.iterate([load + 0.5 for load in LOADS])
+    assert not any(cluster.iterate(LOADS, 2))
+    assert all(cluster.iterate(LOADS)[1:])
+
+
+def test_caps_begin_with_the_third_run_of_a_shape_and_other_shapes_stay_uncapped():
+    cluster = ScriptedCluster()
+    assert not any(cluster.iterate(LOADS, 2))
     assert not any(cluster.iterate(LOADS, name="count at job.py:9"))
     assert not any(cluster.iterate(LOADS[:3]))
     assert not any(cluster.iterate(LOADS, barrier=True))
@@ -81,6 +88,29 @@ def test_a_noisy_job_that_is_still_warming_up_stays_within_the_budget():
     _, saving, slowdown = compared(script, noise=0.08)
     assert saving > 0.04
     assert slowdown <= 0.02
+
+
+@pytest.mark.parametrize("between", [[], [[0.3] * 4]])
+def test_other_work_from_the_same_line_is_not_claimed_as_a_saving(between):
+    def script(cluster):
+        cluster.iterate(LOADS, 8)
+        for loads in between:
+            cluster.iterate(loads)
+        cluster.iterate([2, 1.6, 0.5, 0.3], 12)
+
+    cluster, saving, slowdown = compared(script)
+    claimed_j = sum(one["estimate"]["savedJ"] for one in cluster.records if one["estimate"])
+    assert claimed_j == pytest.approx(cluster.joules * saving / (1 - saving), rel=0.15)
+    assert slowdown <= 0.02
+
+
+def test_a_loss_is_estimated_as_a_loss():
+    def hosts():
+        return [Host(str(number), LOSING) for number in range(4)]
+
+    cluster, saving, _ = compared(lambda c: c.iterate(LOADS, 5), hosts)
+    claimed_j = sum(one["estimate"]["savedJ"] for one in cluster.records if one["estimate"])
+    assert saving < 0 and claimed_j < 0
 
 
 def test_short_stages_are_never_capped():

@@ -71,7 +71,7 @@ class Cluster:
         idle_since = max(other.idle_since for other in machine.executors.values())
         for device in meter.devices:
             gauge = machine.gauges.setdefault(device.id, DeviceReadings(device))
-            gauge.add(sample.time, meter.epoch, device, idle_since)
+            gauge.add(sample.time - meter.age, meter.epoch, device, idle_since)
 
     def set_busy(self, name: str, busy: bool, time: int) -> None:
         if executor := self.executors.get(name):

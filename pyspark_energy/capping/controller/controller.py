@@ -24,6 +24,8 @@ from pyspark_energy.spark.controller import Controller, Replies
 _SAMPLES_OVERDUE_MS = 3000
 _SAVE_EVERY_MS = 30_000
 _PATIENCE_MS = 10_000
+_FEW_RUNS = 2
+"""A shape that runs more often does better to measure itself first."""
 
 
 class CappingController(Controller):
@@ -202,8 +204,9 @@ class CappingController(Controller):
                 shape.devices, shape.history, curves_for(settings.known, shape.name), shape.name
             )
         ]
+        stages = {one.name: one.first_run if one.runs <= _FEW_RUNS else None for one in shapes}
         try:
-            if curves:
-                update_profile(settings.profile, curves)
+            if curves or any(stages.values()):
+                update_profile(settings.profile, curves, stages)
         except (EnergyError, OSError) as error:
             self.caps.warn("profile", f"what capping learned was not saved: {error}")

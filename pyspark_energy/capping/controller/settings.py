@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pyspark_energy._util.errors import EnergyError
 from pyspark_energy._util.text_files import user_path
 from pyspark_energy.capping.policies import policy as policies
 from pyspark_energy.capping.policies.policy import Policy
-from pyspark_energy.capping.profile import KnownCurve, read_profile
+from pyspark_energy.capping.profile import FORMAT, KnownCurve, KnownStage, Profile, load_profile
 from pyspark_energy.formats.caps_event import ENFORCE, MODES, OBSERVE
 
 PREFIX = "spark.energy.capping."
@@ -27,6 +27,7 @@ class Settings:
     """What the profile held at the start."""
     unknown: tuple[str, ...] = ()
     """Keys that mean nothing, and so are probably mistyped."""
+    stages: Mapping[str, KnownStage] = field(default_factory=dict)
 
     @property
     def enforced(self) -> bool:
@@ -48,14 +49,15 @@ def read_settings(conf: Mapping[str, str]) -> Settings:
         _budget_w(given.get("budgetWatts")),
     )
     profile = user_path(given["profile"]) if "profile" in given else None
-    known = tuple(read_profile(profile)) if profile and profile.exists() else ()
+    held = load_profile(profile) if profile and profile.exists() else Profile(FORMAT, [])
+    known = tuple(held.curves)
     if policy.name == policies.PHADOOP and not any(curve.shape is None for curve in known):
         raise EnergyError(
             f"the policy 'phadoop' needs inspection runs; make them with `pyspark-energy "
             f"calibrate` and name its file in {PREFIX}profile"
         )
     unknown = tuple(PREFIX + key for key in given if key not in KEYS)
-    return Settings(mode, policy, profile, known, unknown)
+    return Settings(mode, policy, profile, known, unknown, {one.shape: one for one in held.stages})
 
 
 def _number(text: str) -> float:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 from collections import OrderedDict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median_low
 
-from pyspark_energy.capping.policies.facts import Device
+from pyspark_energy.capping.policies.facts import Device, Run
 from pyspark_energy.capping.policies.history import History
+from pyspark_energy.capping.profile import KnownStage
 from pyspark_energy.formats.controller_messages import StageStart
 
 MAX_SHAPES = 64
@@ -44,6 +45,12 @@ class Shape:
     history: History = field(default_factory=History)
     devices: Sequence[Device] = ()
     """Those of the last round."""
+    runs: int = 0
+    has_surprised: bool = False
+    """A capped run was far too quick. Either its work had shrunk, or the profile is wrong."""
+    unweighed: Mapping[str, Run] = field(default_factory=dict)
+    """By unit, the last round that ran before its partitions had weights."""
+    first_run: KnownStage | None = None
     gpu_machines: set[str] = field(default_factory=set)
     """Machines on which this shape keeps a GPU busy."""
     _weights: OrderedDict[Partition, _Weight] = field(default_factory=OrderedDict)
@@ -56,6 +63,11 @@ class Shape:
     def pace(self) -> float:
         """Uncapped seconds per unit of weight, lately."""
         return median_low(self._paces)
+
+    def weigh_again(self, partitions: Iterable[Partition]) -> None:
+        self.has_surprised = True
+        for partition in partitions:
+            self._weights.pop(partition, None)
 
     def weight(self, partition: Partition) -> float | None:
         found = self._weights.get(partition)

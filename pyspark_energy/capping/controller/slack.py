@@ -4,50 +4,35 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import compress
 
 from pyspark_energy.capping.controller.cap_table import CapTable
 from pyspark_energy.capping.controller.cluster import Cluster
+from pyspark_energy.capping.controller.first_run import guess_work
+from pyspark_energy.capping.controller.rounds import Entry, Round
 from pyspark_energy.capping.controller.settings import Settings
 from pyspark_energy.capping.controller.tails import Tail, UnitRun
 from pyspark_energy.capping.policies import policy as policies
-from pyspark_energy.capping.policies.facts import Device, Forecast, Limits, Plan, Run
+from pyspark_energy.capping.policies.facts import Device, Limits, Plan, Run
+from pyspark_energy.capping.policies.learning import first_plan
 from pyspark_energy.capping.policies.repeats import OUTLIER_SIGMAS
-from pyspark_energy.capping.policies.slowdown import SlowdownBudget, estimate_outcome, if_held
-from pyspark_energy.capping.profile import curves_for
+from pyspark_energy.capping.policies.slowdown import (
+    SlowdownBudget,
+    estimate_outcome,
+    if_held,
+    is_other_work,
+)
+from pyspark_energy.capping.profile import KnownStage, curves_for
 
-# A cap takes about 0.1 s to reach a host and as long to leave it.
+# A cap takes up to 0.1 s to reach a host and as long to leave it.
 _MIN_TAIL_S = 0.5
-_MIN_RUN_S = 0.25
+_MIN_RUN_S = 0.2
 _LEASE_DELAY_MS = 100
 _LEASE_GRACE_MS = 500
 _RETRY_AFTER_VETO_MS = 30_000
-
-
-@dataclass
-class _Entry:
-    """A unit's run that the policy was told of."""
-
-    unit_run: UnitRun
-    device: Device
-    cap_w: float | None = None
-    forecast: Forecast | None = None
-    released: int | None = None
-    lost: bool = False
-
-    @property
-    def holds_cap(self) -> bool:
-        return self.cap_w is not None and self.released is None
-
-
-@dataclass
-class _Round:
-    tail: Tail
-    entries: list[_Entry]
-    deadline: float = math.inf
-    pacers: set[int] = field(default_factory=set)
-    """The ids of the uncapped units and the critical one. Slack lasts while any of them runs."""
-    by_lane: dict[int, _Entry] = field(default_factory=dict)
+_SAME_TIME, _SAME_TIME_S = 0.1, 0.03
+_NO_CAPS = Limits(0, 0)
 
 
 class SlackGovernor:
@@ -55,12 +40,15 @@ class SlackGovernor:
         self._settings, self._cluster, self._caps = settings, cluster, caps
         self._learns = settings.policy.name == policies.LEARN
         self._slowdown = SlowdownBudget()
-        self._round: _Round | None = None
+        self._round: Round | None = None
+        self._unguessed: Tail | None = None
         self._vetoed_until: dict[str, int] = {}
         self._last_reason = ""
 
     def begin(self, tail: Tail) -> None:
         self._round = None
+        self._unguessed = tail if self._learns and tail.stage.is_first_run else None
+        self._guess(tail.start)
         entries = self._entries(tail)
         if not entries:
             return
@@ -69,23 +57,57 @@ class SlackGovernor:
             [self._offered(entry, tail.start) for entry in entries],
             shape.history,
             self._slowdown,
-            curves_for(self._settings.known, shape.name),
+            [] if shape.has_surprised else curves_for(self._settings.known, shape.name),
         )
-        self._round = _Round(
-            tail, entries, by_lane={id(entry.unit_run): entry for entry in entries}
-        )
-        if not self._learns and (plan.target_s or 0) < _MIN_TAIL_S:
+        self._round = Round(tail, entries, tail.start)
+        if self._learns or (plan.target_s or 0) >= _MIN_TAIL_S:
+            self._follow(self._round, plan)
+
+    def _guess(self, now: int) -> None:
+        """Plan a stage's first run, as soon as there is something to go by."""
+        if not ((tail := self._unguessed) and tail.running):
             return
+        settings, stage = self._settings, tail.stage
+        earlier = settings.stages.get(stage.shape.name)
+        earlier = earlier if earlier and len(earlier.seconds) == stage.tasks else None
+        if not (guess := guess_work(tail, earlier, now)):
+            self._unguessed = tail if stage.sizes else None
+            return
+        self._unguessed = None
+        if len(entries := self._long_enough(tail, guess.left_s, 1.0)) < 2:
+            return
+        known = curves_for(settings.known, stage.shape.name)
+
+        def draw_w(device: Device) -> float:
+            if earlier and earlier.model == device.model:
+                return earlier.uncapped_w
+            return next((one.uncapped_w for one in known if one.describes(device)), math.nan)
+
+        devices = [self._offered(entry, now) for entry in entries]
+        longest = max(devices, key=lambda device: device.work)
+        plan = first_plan(
+            [replace(one, limits=_NO_CAPS) if one is longest else one for one in devices],
+            [draw_w(entry.device) for entry in entries],
+            guess.noise,
+            self._slowdown,
+            settings.policy.max_slowdown,
+            known,
+        )
         if any(plan.caps_w):
-            self._apply(self._round, plan)
+            self._round = Round(tail, entries, now, is_guess=True)
+            self._follow(self._round, replace(plan, reason="slack in a first run", critical=()))
+
+    def _follow(self, current: Round, plan: Plan) -> None:
+        if any(plan.caps_w):
+            self._apply(current, plan)
         elif plan.reason != self._last_reason:
-            self._caps.record(tail.start, plan.reason, stage=tail.stage.id)
+            self._caps.record(current.start, plan.reason, stage=current.tail.stage.id)
         self._last_reason = plan.reason
 
     def unit_ended(self, tail: Tail, unit_run: UnitRun, now: int) -> None:
         if self._round is None:
             return
-        if entry := self._round.by_lane.get(id(unit_run)):
+        if entry := self._round.by_unit_run.get(id(unit_run)):
             self._release([entry], now, "finished")
         if self._learns and id(unit_run) in self._round.pacers:
             self._round.pacers.remove(id(unit_run))
@@ -93,6 +115,7 @@ class SlackGovernor:
                 self._release(self._round.entries, now, "the slack is used up")
 
     def interrupt(self, now: int, reason: str) -> None:
+        self._unguessed = None
         if self._round is None:
             return
         # Nothing will show what these caps cost, so assume the delay that was forecast.
@@ -101,30 +124,44 @@ class SlackGovernor:
             e.forecast for e in entries if e.holds_cap and id(e.unit_run) in self._round.pacers
         ]
         share = max((1 - 1 / forecast.time_ratio for forecast in critical if forecast), default=0)
-        self._charge(share * (now - self._round.tail.start) / 1000)
+        self._charge(share * (now - self._round.start) / 1000)
         self._release(entries, now, reason)
         self._round = None
 
     def end_tail(self, tail: Tail, now: int) -> None:
         # A tail whose partitions were new at its start can still be learned from.
-        entries = self._round.entries if self._round else self._entries(tail)
-        self._round = None
+        current = self._round or Round(tail, self._entries(tail), tail.start)
+        self._round = self._unguessed = None
+        entries, shape = current.entries, tail.stage.shape
+        runs = [self._observed(current, entry) for entry in entries]
+        if current.is_guess:
+            current.correct_guesses(runs)
+        if tail.stage.is_first_run and self._settings.profile:
+            shape.first_run = self._first_run(current)
         if not entries:
+            shape.unweighed = {one.unit.name: self._run(tail, one) for one in tail.unit_runs}
             return
-        runs = [self._observed(tail, entry) for entry in entries]
         devices = [entry.device for entry in entries]
         plan = Plan([e.cap_w for e in entries], [e.forecast for e in entries], reason="")
         enforced = self._settings.enforced
         outcome = estimate_outcome(
-            devices, plan, runs if enforced else list(map(_if_capped, entries, runs))
+            devices, plan, runs if enforced else list(map(Entry.if_capped, entries, runs))
         )
         if any(entry.cap_w and not entry.lost for entry in entries):
             self._charge(outcome.delay_s)
             self._caps.record_estimate(now, tail.stage.id, outcome)
 
         # A unit that lost its lease was capped for an unknown part of the time.
-        if kept := [place for place, entry in enumerate(entries) if not entry.lost]:
-            shape = tail.stage.shape
+        kept = [place for place, entry in enumerate(entries) if not entry.lost]
+        if current.is_guess or not kept:
+            return
+        changed = list(compress(entries, map(is_other_work, runs, plan.forecasts)))
+        if self._learns and enforced and changed:
+            shape.weigh_again(task.partition for one in changed for task in one.unit_run.tasks)
+        else:
+            before, shape.unweighed = [shape.unweighed.get(one.name) for one in devices], {}
+            if all(map(_is_same_time, before, runs)):
+                shape.history = shape.history.after(devices, [*filter(None, before)])
             shape.devices = [devices[place] for place in kept]
             shape.history = shape.history.after(
                 shape.devices,
@@ -132,15 +169,32 @@ class SlackGovernor:
                 [enforced and outcome.surprises[place] for place in kept],
             )
 
+    def _first_run(self, current: Round) -> KnownStage | None:
+        """What the next application should know of it."""
+        tail, stage = current.tail, current.tail.stage
+        uncapped = [run for run in tail.unit_runs if not any(task.capped for task in run.tasks)]
+        longest = max(uncapped, key=tail.seconds)
+        seen, seconds = self._run(tail, longest), stage.seconds | current.uncapped_seconds()
+        if not seen.watts or seen.seconds < _MIN_TAIL_S or len(seconds) < stage.tasks:
+            return None
+        return KnownStage(
+            shape=stage.shape.name,
+            model=longest.unit.device().model,
+            uncapped_w=round(seen.watts, 3),
+            seconds=tuple(min(max(round(seconds[n], 3), 1e-3), 1e6) for n in range(stage.tasks)),
+            sizes=tuple(stage.sizes),
+        )
+
     def add_running_time(self, seconds: float) -> None:
         self._slowdown = self._slowdown.after(seconds)
 
     def check(self, now: int) -> None:
+        self._guess(now)
         if self._round is None:
             return
         if now > self._round.deadline:
             self._release(self._round.entries, now, "the target time has passed")
-        due = self._round.tail.start + _LEASE_GRACE_MS
+        due = self._round.start + _LEASE_GRACE_MS
         if self._settings.enforced and now >= due:
             lost = [e for e in self._round.entries if e.holds_cap and self._lost_lease(e, due)]
             for entry in lost:
@@ -153,26 +207,29 @@ class SlackGovernor:
     def close(self, now: int) -> None:
         self.interrupt(now, "the application ended")
 
-    def _entries(self, tail: Tail) -> list[_Entry]:
-        def entry(unit_run: UnitRun, work: float) -> _Entry:
-            return _Entry(unit_run, unit_run.unit.device(self._cluster.idle_w(unit_run.unit), work))
+    def _entry(self, unit_run: UnitRun, work: float) -> Entry:
+        return Entry(unit_run, unit_run.unit.device(self._cluster.idle_w(unit_run.unit), work))
 
+    def _entries(self, tail: Tail) -> list[Entry]:
         if not self._learns:
-            return [entry(unit_run, 1.0) for unit_run in tail.unit_runs]
-        left, pace = tail.work_left(), tail.stage.shape.pace
-        if left is None or pace * max(left) < _MIN_TAIL_S:
+            return [self._entry(unit_run, 1.0) for unit_run in tail.unit_runs]
+        left = tail.work_left()
+        return [] if left is None else self._long_enough(tail, left, tail.stage.shape.pace)
+
+    def _long_enough(self, tail: Tail, left: list[float], pace: float) -> list[Entry]:
+        if pace * max(left) < _MIN_TAIL_S:
             return []
         pairs = zip(tail.unit_runs, left, strict=True)
-        return [entry(unit_run, work) for unit_run, work in pairs if pace * work >= _MIN_RUN_S]
+        return [self._entry(run, work) for run, work in pairs if pace * work >= _MIN_RUN_S]
 
-    def _offered(self, entry: _Entry, now: int) -> Device:
+    def _offered(self, entry: Entry, now: int) -> Device:
         """A unit whose agent lately vetoed a cap is offered with no caps to choose from."""
         if self._vetoed_until.get(entry.device.name, 0) > now:
-            return replace(entry.device, limits=Limits(0, 0))
+            return replace(entry.device, limits=_NO_CAPS)
         self._vetoed_until.pop(entry.device.name, None)
         return entry.device
 
-    def _apply(self, current: _Round, plan: Plan) -> None:
+    def _apply(self, current: Round, plan: Plan) -> None:
         tail = current.tail
         for entry, cap_w, forecast in zip(
             current.entries, plan.caps_w, plan.forecasts, strict=True
@@ -182,41 +239,43 @@ class SlackGovernor:
                 task.capped |= cap_w is not None and self._settings.enforced
         current.pacers = {id(e.unit_run) for e in current.entries if e.cap_w is None}
         current.pacers.update(id(current.entries[place].unit_run) for place in plan.critical)
-        if self._learns and plan.target_s:
+        if self._learns and plan.target_s and not current.is_guess:
             noise = max(forecast.noise for forecast in plan.forecasts if forecast)
             current.deadline = tail.start + 1000 * plan.target_s * (1 + OUTLIER_SIGMAS * noise)
         caps_w = {entry.unit_run.unit: entry.cap_w for entry in current.entries}
-        self._caps.set(caps_w, tail.start, plan.reason, tail.stage.id, plan.target_s)
+        self._caps.set(caps_w, current.start, plan.reason, tail.stage.id, plan.target_s)
 
-    def _release(self, entries: Iterable[_Entry], now: int, reason: str) -> None:
+    def _release(self, entries: Iterable[Entry], now: int, reason: str) -> None:
         held = [entry for entry in entries if entry.holds_cap]
         for entry in held:
             entry.released = now
         stage = self._round.tail.stage.id if self._round else None
         self._caps.set({entry.unit_run.unit: None for entry in held}, now, reason, stage)
 
-    def _lost_lease(self, entry: _Entry, due: int) -> bool:
+    def _lost_lease(self, entry: Entry, due: int) -> bool:
         wanted = entry.unit_run.unit.split(entry.cap_w or 0)
         return any(
             gauge.read_until >= due and not gauge.holds(wanted[gauge.reading.id])
             for gauge in self._cluster.gauges(entry.unit_run.unit)
         )
 
-    def _observed(self, tail: Tail, entry: _Entry) -> Run:
-        end = entry.unit_run.end or tail.start
-        watts = self._cluster.mean_w(entry.unit_run.unit, tail.start, end)
+    def _run(self, tail: Tail, unit_run: UnitRun) -> Run:
+        watts = self._cluster.mean_w(unit_run.unit, tail.start, unit_run.end or tail.start)
+        return Run(None, tail.seconds(unit_run), watts)
+
+    def _observed(self, current: Round, entry: Entry) -> Run:
+        run = self._run(current.tail, entry.unit_run)
         if entry.released is None or entry.lost or not self._settings.enforced:
-            return Run(None, tail.seconds(entry.unit_run), watts)
-        free_s = max(end - entry.released - _LEASE_DELAY_MS, 0) / 1000
-        return Run(entry.cap_w, tail.seconds(entry.unit_run), watts, free_s)
+            return run
+        after_s = max((entry.unit_run.end or 0) - entry.released - _LEASE_DELAY_MS, 0) / 1000
+        return replace(run, cap_w=entry.cap_w, free_s=current.lead_s + after_s)
 
     def _charge(self, delay_s: float) -> None:
         """The delay was part of the time that has been earned on, so it comes off that too."""
         self._slowdown = self._slowdown.after(-delay_s if self._settings.enforced else 0, delay_s)
 
 
-def _if_capped(entry: _Entry, run: Run) -> Run:
-    """A dry run's round as the policy forecast it."""
-    if entry.forecast is None:
-        return run
-    return Run(entry.cap_w, run.seconds * entry.forecast.time_ratio, entry.forecast.capped_w)
+def _is_same_time(before: Run | None, run: Run) -> bool:
+    """A first run counts as a measurement, unless it filled a cache or compiled code."""
+    tolerance_s = _SAME_TIME * run.seconds + _SAME_TIME_S
+    return before is not None and abs(before.seconds - run.seconds) <= tolerance_s

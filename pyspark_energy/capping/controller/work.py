@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pyspark_energy.capping.controller.shapes import Partition, Shape
 from pyspark_energy.formats.controller_messages import StageEnd, StageStart, TaskEnd, TaskStart
+
+MAX_TIMED_TASKS = 5000
 
 
 @dataclass
@@ -16,7 +19,15 @@ class Stage:
     pending: int
     regular: bool
     """False after a retry, a failure or speculation, when earlier runs predict nothing."""
+    tasks: int
+    sizes: Sequence[int]
     had_tail: bool = False
+    seconds: dict[int, float] = field(default_factory=dict)
+    """Of the tasks that have ended, by index. Only a shape's first run keeps them."""
+
+    @property
+    def is_first_run(self) -> bool:
+        return self.shape.runs == 1 and self.regular and self.tasks <= MAX_TIMED_TASKS
 
 
 @dataclass(slots=True)
@@ -26,6 +37,11 @@ class Task:
     executor: str
     start: int
     capped: bool = False
+    end: int | None = None
+
+    @property
+    def index(self) -> int:
+        return self.partition[0]
 
 
 @dataclass
@@ -35,7 +51,11 @@ class Work:
     per_executor: Counter[str] = field(default_factory=Counter)
 
     def start_stage(self, message: StageStart, shape: Shape) -> None:
-        self.stages[message.key] = Stage(message.stage, shape, message.tasks, not message.attempt)
+        shape.runs += 1
+        tasks, sizes = message.tasks, message.sizes if len(message.sizes) == message.tasks else ()
+        self.stages[message.key] = Stage(
+            message.stage, shape, tasks, not message.attempt, tasks, sizes
+        )
 
     def end_stage(self, message: StageEnd) -> None:
         self.stages.pop(message.key, None)
@@ -44,7 +64,7 @@ class Work:
         stage = self.stages.get(message.key)
         if stage:
             stage.pending -= 1
-            stage.regular &= not message.speculative
+            stage.regular &= not message.speculative and 0 <= message.index < stage.tasks
         self._forget(message.task)
         partition = message.index, cpu_model
         self.tasks[message.task] = Task(stage, partition, message.executor, message.time)
@@ -52,8 +72,11 @@ class Work:
 
     def end_task(self, message: TaskEnd) -> Task | None:
         task = self._forget(message.task)
-        if task and task.stage and not message.ok:
-            task.stage.regular = False
+        if task and task.stage:
+            task.end = message.time
+            task.stage.regular &= message.ok
+            if task.stage.is_first_run:
+                task.stage.seconds[task.index] = max(task.end - task.start, 1) / 1000
         return task
 
     def lose(self, executor: str) -> None:

@@ -21,6 +21,7 @@ from pyspark_energy.capping.profile import KnownCurve
 _HOPE = 1.0
 _CAUTION = 1.0
 _MIN_GAIN = 0.005
+_USUAL_NOISE = 0.02
 _CREDIT_PER_ROUND = 0.4
 _MAX_BUDGETS_PER_ROUND = 4
 _NEGLIGIBLE_DELAY = 0.0005
@@ -61,12 +62,52 @@ def plan(
     baseline = measure_baseline(record)
     if not baseline.is_stable.any():
         return Plan.uncapped(len(devices), "measuring")
+    cohorts = list(learn_cohorts(devices, record, baseline, known))
+    return _plan(devices, baseline, cohorts, slowdown, max_slowdown, baseline.time_noise)
 
+
+def first_plan(
+    devices: Sequence[Device],
+    draw_w: Sequence[float],
+    noise: float,
+    slowdown: SlowdownBudget,
+    max_slowdown: float,
+    known: Sequence[KnownCurve],
+) -> Plan:
+    """For work that has never run here: each device's `work` is a guess at its seconds.
+
+    `noise` is that guess's error, and `draw_w` is NaN for a device of which nothing is known.
+    """
+    if slowdown.overspent(max_slowdown):
+        return Plan.uncapped(len(devices), "the slowdown budget is spent")
+    record, log_power = History().of(devices), np.log(draw_w)
+    baseline = Baseline(
+        log_time=np.zeros(len(devices)),
+        log_power=log_power,
+        is_stable=~np.isnan(log_power),
+        current=record.surprise,
+        log_ratio=record.log_time,
+        time_noise=_USUAL_NOISE,
+        power_noise=_USUAL_NOISE,
+    )
+    cohorts = list(learn_cohorts(devices, record, baseline, known))
+    # It has no later round to wait for, so it spends what it will earn itself.
+    own = slowdown.after(max(device.work for device in devices))
+    return _plan(devices, baseline, cohorts, own, max_slowdown, noise)
+
+
+def _plan(
+    devices: Sequence[Device],
+    baseline: Baseline,
+    cohorts: Sequence[Cohort],
+    slowdown: SlowdownBudget,
+    max_slowdown: float,
+    noise: float,
+) -> Plan:
     # A device that is new runs uncapped, and can only make the round longer than is planned for.
     uncapped_s = np.nan_to_num(np.exp(baseline.log_time)) * [device.work for device in devices]
     draw_w = np.nan_to_num(np.exp(baseline.log_power))
     idle_w = np.array([d.idle_or_assumed_w(w) for d, w in zip(devices, draw_w, strict=True)])
-    cohorts = list(learn_cohorts(devices, record, baseline, known))
     options = _options(cohorts, baseline, uncapped_s, draw_w, np.minimum(idle_w, 0.9 * draw_w))
 
     longest_s = uncapped_s.max()
@@ -75,7 +116,7 @@ def plan(
         _MAX_BUDGETS_PER_ROUND * max_slowdown,
     )
     waiting_w = idle_w.sum() + _REST_OF_HOST * draw_w.sum()
-    chosen, target_s = _choose(options, allowance, waiting_w, baseline.time_noise)
+    chosen, target_s = _choose(options, allowance, waiting_w, noise)
     if not chosen.any():
         return Plan.uncapped(len(devices), "no cap would save energy in time", target_s)
 
@@ -90,10 +131,10 @@ def plan(
             capped_w=float(options.watts[cell]),
             time_ratio=float(options.time_ratio[cell]),
             doubt=float(options.doubt[cell]),
-            noise=baseline.time_noise,
+            noise=noise,
             proven=bool(options.proven[cell]),
         )
-    critical = np.flatnonzero(uncapped_s >= longest_s * np.exp(-2 * baseline.time_noise))
+    critical = np.flatnonzero(uncapped_s >= longest_s * np.exp(-2 * noise))
     reason = "slack and slowdown budget" if chosen[critical].any() else "slack"
     return Plan(caps_w, forecasts, reason, target_s, critical.tolist())
 

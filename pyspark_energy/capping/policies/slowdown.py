@@ -14,6 +14,8 @@ _MIN_BUDGET = 0.002
 _SPENDABLE_SHARE = 0.7
 _BRIEFLY = 0.1
 _METER_DOUBT = 0.02
+_BINDS_ABOVE = 0.8
+_MIN_OTHER_WORK = 0.25
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,12 @@ def estimate_outcome(devices: Sequence[Device], plan: Plan, runs: Sequence[Run])
             idle = device.idle_or_assumed_w(forecast.uncapped_w)
             idle_w += idle
             watts = run.watts or forecast.capped_w  # a short run can fall between two samples
-            saved_j += (forecast.uncapped_w - idle) * plain_s - (watts - idle) * run.seconds
+            above_idle_j = (forecast.uncapped_w - idle) * plain_s
+            if watts < _BINDS_ABOVE * forecast.capped_w or is_other_work(run, forecast):
+                # It drew less or ended sooner for a reason of its own, and nothing is claimed.
+                doubt_j += abs(above_idle_j - (forecast.capped_w - idle) * run.seconds)
+            else:
+                saved_j += above_idle_j - (watts - idle) * run.seconds
             doubt_j += forecast.uncapped_w * plain_s * math.hypot(forecast.doubt, _METER_DOUBT)
             surprises.append(surprised)
         uncapped_s, charged_s = max(uncapped_s, plain_s), max(charged_s, least_s)
@@ -77,6 +84,14 @@ def estimate_outcome(devices: Sequence[Device], plan: Plan, runs: Sequence[Run])
         doubt_j=doubt_j,
         surprises=surprises,
     )
+
+
+def is_other_work(run: Run, forecast: Forecast | None) -> bool:
+    """Whether it ended far sooner than forecast. Taken at face value, its cap would look free."""
+    if forecast is None:
+        return False
+    sooner = math.log(forecast.uncapped_s * forecast.time_ratio / if_held(run, forecast).seconds)
+    return sooner > max(OUTLIER_SIGMAS * forecast.noise, _MIN_OTHER_WORK)
 
 
 def if_held(run: Run, forecast: Forecast | None) -> Run:

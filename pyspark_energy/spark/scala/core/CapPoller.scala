@@ -1,5 +1,8 @@
 package org.apache.spark.energy
 
+import java.util.concurrent.atomic.AtomicLong
+import java.util.concurrent.locks.LockSupport
+
 import scala.util.Try
 
 import com.fasterxml.jackson.databind.node.ObjectNode
@@ -10,13 +13,14 @@ private[energy] class CapPoller(executor: String, ask: String => String, changed
 
   @volatile private var latest = (Json.obj(), System.nanoTime())
   @volatile private var stopped = false
+  private val pauseMs = new AtomicLong(PollMs)
 
   private val thread = Guard.thread("cap-poller") {
     while (!stopped) {
       val before = wanted
       latest = (Try(Json.parse(ask(Question + executor))).getOrElse(Json.obj()), System.nanoTime())
       if (wanted != before) changed()
-      Thread.sleep(PollMs)
+      LockSupport.parkNanos(1000000 * pauseMs.getAndUpdate(ms => math.min(ms * 3 / 2, PollMs)))
     }
   }
 
@@ -26,6 +30,12 @@ private[energy] class CapPoller(executor: String, ask: String => String, changed
     if (System.nanoTime() - fetchedNs < StaleNs) caps else Json.obj()
   }
 
+  /** A new stage gets its caps within moments, so ask a few times in quick succession. */
+  def expectChange(): Unit = {
+    pauseMs.set(FirstPollMs)
+    LockSupport.unpark(thread)
+  }
+
   def start(): Unit = thread.start()
 
   def stop(): Unit = stopped = true
@@ -33,6 +43,7 @@ private[energy] class CapPoller(executor: String, ask: String => String, changed
 
 private[energy] object CapPoller {
   val Question = "caps?"
+  private val FirstPollMs = 12L
   private val PollMs = 100L
   private val StaleNs = 2000000000L
 }

@@ -67,7 +67,8 @@ private[energy] class DriverSide(sc: SparkContext) {
   /** Starts the link's controller, and tells it of every stage and task. */
   def feed(link: ControllerLink): Unit = {
     link.start()
-    sc.listenerBus.addToQueue(new TaskFeed(sc, Queue, link.send), Queue)
+    val withSizes = controller.contains(link) && sc.conf.contains("spark.energy.capping.profile")
+    sc.listenerBus.addToQueue(new TaskFeed(sc, Queue, link.send, withSizes), Queue)
   }
 
   /** `hand` takes the name of each part that has work to do on executors, and its text for them. */

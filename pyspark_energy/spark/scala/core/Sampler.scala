@@ -65,6 +65,7 @@ private[energy] class Sampler(
     if (task.stageId() != lastStage) {
       lastStage = task.stageId()
       edgeDueMs = clockMs()
+      caps.foreach(_.expectChange())
       LockSupport.unpark(thread)
     }
   }

@@ -6,7 +6,8 @@ import org.apache.spark.{SparkContext, Success}
 import org.apache.spark.scheduler._
 
 /** Flattens the scheduler's events into the controller's messages. It keeps nothing. */
-private[energy] class TaskFeed(sc: SparkContext, queue: String, send: ObjectNode => Unit)
+private[energy] class TaskFeed(
+    sc: SparkContext, queue: String, send: ObjectNode => Unit, withSizes: Boolean)
   extends SparkListener {
 
   private val dropped = sc.listenerBus.metrics.metricRegistry.counter(s"queue.$queue.numDroppedEvents")
@@ -37,6 +38,9 @@ private[energy] class TaskFeed(sc: SparkContext, queue: String, send: ObjectNode
       .put("profile", info.resourceProfileId).put("shape", TaskFeed.shape(info))
     val scopes = node.putArray("scopes")
     info.rddInfos.flatMap(_.scope).foreach(scope => scopes.add(scope.name))
+    if (withSizes) Guard("find the sizes of a stage's tasks") {
+      for (sizes <- TaskSizes(sc, info); array = node.putArray("sizes"); size <- sizes) array.add(size)
+    }
     send(node)
   }
 

@@ -1,7 +1,7 @@
 """Skewed jobs in the Phadoop thesis's three modes: plain, caching and power-saving.
 
-    python -m benchmarks.capping_rig --curves CURVES.csv --source xeon4316
-    python -m benchmarks.capping_rig --hardware --master spark://HOST:7077 --hosts 4 --cores 16
+    python -m benchmarks.phadoop_modes --curves CURVES.csv --source xeon4316
+    python -m benchmarks.phadoop_modes --hardware --master spark://HOST:7077 --hosts 4 --cores 16
 
 The first runs on the emulated rig. The second runs on your own cluster, whose hosts need agents
 that allow capping. Exits with status 1 if the modes' results differ.

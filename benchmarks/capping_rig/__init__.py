@@ -1,0 +1,1 @@
+"""What capping saves, on emulated hosts whose speed and power don't depend on the real CPUs."""
