@@ -25,7 +25,7 @@ from pyspark_energy.compare.records import Configuration, Difference, Experiment
 
 CURVES = ("xeon4316:median", "xeon4210:median", "zeus-v100:imagenet/resnet50/256/adadelta")
 PARTS = {
-    "skewed": ((runs.OFF, runs.LEARN, runs.PHADOOP), ("k-means", "spmm", "bmm")),
+    "skewed": ((runs.OFF, runs.LEARN, runs.CALIBRATED, runs.PHADOOP), ("k-means", "spmm", "bmm")),
     "other": ((runs.OFF, runs.AGAIN, runs.CALIBRATED, runs.SECOND), ("one-off", "balanced")),
 }
 

@@ -92,5 +92,5 @@ def test_the_real_controllers_records_are_understood(tmp_path):
         log.add(ENERGY + "EnergyCaps", {**event, "time": event["time"] - cluster.began + EPOCH_MS})
     capping = log.end(cluster.seconds).app(tmp_path).capping
     assert [device.host for device in capping.devices] == ["host-1", "host-2", "host-3"]
-    assert capping.capped_stages == capping.saving.stages == 6
+    assert capping.capped_stages == capping.saving.stages == 7
     assert capping.saving.low_j > 0

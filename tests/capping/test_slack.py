@@ -1,12 +1,14 @@
 """The controller with the policies that use slack, on scripted streams of messages."""
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from pyspark_energy.capping.controller import shapes
 from pyspark_energy.capping.profile import read_profile
-from testbed.cap_curves import EARLY_CLIFF, LOSING
+from testbed.cap_curves import EARLY_CLIFF, LOSING, SERVER
 from tests.support.scripted_cluster import Host, ScriptedCluster
 
 LOADS = [2, 1.5, 1, 0.6]
@@ -48,18 +50,24 @@ def test_a_repeated_skewed_stage_saves_energy_and_the_estimate_is_near_the_truth
 def test_a_first_run_that_was_still_warming_up_is_no_measurement():
     cluster = ScriptedCluster()
     cluster.iterate([load + 0.5 for load in LOADS])
-    assert not any(cluster.iterate(LOADS, 2))
+    cluster.iterate(LOADS)
+    assert not any(cluster.iterate(LOADS))
+    assert not any(cluster.iterate(LOADS))
     assert all(cluster.iterate(LOADS)[1:])
 
 
-def test_caps_begin_with_the_third_run_of_a_shape_and_other_shapes_stay_uncapped():
+def test_caps_begin_with_the_second_run_of_a_shape_and_other_shapes_stay_uncapped():
     cluster = ScriptedCluster()
-    assert not any(cluster.iterate(LOADS, 2))
+    assert not any(cluster.iterate(LOADS))
     assert not any(cluster.iterate(LOADS, name="count at job.py:9"))
     assert not any(cluster.iterate(LOADS[:3]))
     assert not any(cluster.iterate(LOADS, barrier=True))
     assert not any(cluster.iterate(LOADS, attempt=1))
     assert all(cluster.iterate(LOADS)[1:])
+    cluster = ScriptedCluster()
+    for _ in range(4):
+        caps_w = cluster.iterate(LOADS)
+        assert cluster.stages == 1 or all(caps_w[1:])
 
 
 def test_nothing_is_capped_while_tasks_are_pending():
@@ -102,6 +110,33 @@ def test_other_work_from_the_same_line_is_not_claimed_as_a_saving(between):
     claimed_j = sum(one["estimate"]["savedJ"] for one in cluster.records if one["estimate"])
     assert claimed_j == pytest.approx(cluster.joules * saving / (1 - saving), rel=0.15)
     assert slowdown <= 0.02
+
+
+def test_a_calibration_that_the_job_bears_out_is_trusted_on_the_slowest_host(tmp_path):
+    profile = shutil.copy(INSPECTED, tmp_path)
+    cluster = ScriptedCluster(profile=profile)
+    slowest_w = [cluster.iterate(LOADS)[0] or 200 for _ in range(14)]
+    assert sum(cap_w <= 170 for cap_w in slowest_w) >= 9
+
+
+@pytest.mark.parametrize(
+    "curve",
+    [
+        LOSING,
+        *(replace(SERVER, time_ratios=tuple(r**n for r in SERVER.time_ratios)) for n in (0, 1.5)),
+    ],
+)
+def test_a_calibration_of_other_work_costs_little(tmp_path, curve):
+    profile = shutil.copy(INSPECTED, tmp_path)
+    scale = 185 / curve.uncapped_w
+    watts = {"caps_w": (*(200 * c / curve.caps_w[-1] for c in curve.caps_w),), "uncapped_w": 185}
+    curve = replace(curve, powers_w=tuple(scale * w for w in curve.powers_w), **watts)
+    _, saving, slowdown = compared(
+        lambda c: c.iterate(LOADS, 20),
+        lambda: [Host(str(n), curve) for n in range(4)],
+        profile=profile,
+    )
+    assert saving > -0.03 and slowdown <= 0.025
 
 
 def test_a_loss_is_estimated_as_a_loss():

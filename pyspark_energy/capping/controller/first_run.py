@@ -1,6 +1,6 @@
-"""How long the tasks of a stage will take, in its first run in an application.
+"""How long the tasks of a stage will take, before it has been measured twice.
 
-That is guessed from the last application's times, or else from the bytes that each task reads.
+That is guessed from its one run, the last application's times, or the bytes that each task reads.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from pyspark_energy.capping.controller.work import Stage, Task
 from pyspark_energy.capping.profile import KnownStage
 
 # The standard deviation of the log of each kind of guess.
-_FROM_TIMES, _FROM_BYTES = 0.1, 0.25
+_FROM_ONE_RUN, _FROM_TIMES, _FROM_BYTES = 0.05, 0.1, 0.25
 # Bytes don't tell a long stage from a short one, so it has to show that first.
 _PROOF_MS = 250
 _SHARE_DONE_AT_MOST = 0.25
@@ -28,6 +28,9 @@ class Guess(NamedTuple):
 def guess_work(tail: Tail, earlier: KnownStage | None, now: int) -> Guess | None:
     """None while it is too early to say."""
     stage = tail.stage
+    if stage.shape.unweighed:
+        left = tail.work_left(provisional=True)
+        return Guess(left, _FROM_ONE_RUN) if left else None
     running = [[task for task in run.tasks if task.end is None] for run in tail.unit_runs]
     tasks = [task for own in running for task in own]
     if earlier:

@@ -46,8 +46,10 @@ class Shape:
     devices: Sequence[Device] = ()
     """Those of the last round."""
     runs: int = 0
+    has_guessed: bool = False
+    """One guess is enough: after it, the shape is measured."""
     has_surprised: bool = False
-    """A capped run was far too quick. Either its work had shrunk, or the profile is wrong."""
+    """A capped run was far from its forecast. Its work had changed, or the profile is wrong."""
     unweighed: Mapping[str, Run] = field(default_factory=dict)
     """By unit, the last round that ran before its partitions had weights."""
     first_run: KnownStage | None = None
@@ -69,9 +71,13 @@ class Shape:
         for partition in partitions:
             self._weights.pop(partition, None)
 
-    def weight(self, partition: Partition) -> float | None:
+    def weight(self, partition: Partition, provisional: bool = False) -> float | None:
         found = self._weights.get(partition)
-        return found.seconds if found and found.fixed else None
+        return found.seconds if found and (found.fixed or provisional) else None
+
+    def fix_weights(self) -> None:
+        for weight in self._weights.values():
+            weight.fixed = True
 
     def ran_uncapped(self, partition: Partition, seconds: float) -> None:
         weight = self._weights.get(partition)

@@ -14,7 +14,7 @@ from pyspark_energy.capping.controller.rounds import Entry, Round
 from pyspark_energy.capping.controller.settings import Settings
 from pyspark_energy.capping.controller.tails import Tail, UnitRun
 from pyspark_energy.capping.policies import policy as policies
-from pyspark_energy.capping.policies.facts import Device, Limits, Plan, Run
+from pyspark_energy.capping.policies.facts import Device, Forecast, Limits, Plan, Run
 from pyspark_energy.capping.policies.learning import first_plan
 from pyspark_energy.capping.policies.repeats import OUTLIER_SIGMAS
 from pyspark_energy.capping.policies.slowdown import (
@@ -28,7 +28,7 @@ from pyspark_energy.capping.profile import KnownStage, curves_for
 # A cap takes up to 0.1 s to reach a host and as long to leave it.
 _MIN_TAIL_S = 0.5
 _MIN_RUN_S = 0.2
-_LEASE_DELAY_MS = 100
+_ARRIVAL_S, _LEASE_DELAY_MS = 0.04, 100
 _LEASE_GRACE_MS = 500
 _RETRY_AFTER_VETO_MS = 30_000
 _SAME_TIME, _SAME_TIME_S = 0.1, 0.03
@@ -47,12 +47,15 @@ class SlackGovernor:
 
     def begin(self, tail: Tail) -> None:
         self._round = None
-        self._unguessed = tail if self._learns and tail.stage.is_first_run else None
+        shape = tail.stage.shape
+        is_early = tail.stage.is_first_run or (
+            shape.unweighed and not (shape.has_guessed or len(shape.history))
+        )
+        self._unguessed = tail if self._learns and is_early else None
         self._guess(tail.start)
         entries = self._entries(tail)
         if not entries:
             return
-        shape = tail.stage.shape
         plan = self._settings.policy.plan(
             [self._offered(entry, tail.start) for entry in entries],
             shape.history,
@@ -64,14 +67,14 @@ class SlackGovernor:
             self._follow(self._round, plan)
 
     def _guess(self, now: int) -> None:
-        """Plan a stage's first run, as soon as there is something to go by."""
+        """Plan a stage's first or second run, as soon as there is something to go by."""
         if not ((tail := self._unguessed) and tail.running):
             return
         settings, stage = self._settings, tail.stage
         earlier = settings.stages.get(stage.shape.name)
         earlier = earlier if earlier and len(earlier.seconds) == stage.tasks else None
         if not (guess := guess_work(tail, earlier, now)):
-            self._unguessed = tail if stage.sizes else None
+            self._unguessed = tail if stage.sizes and stage.is_first_run else None
             return
         self._unguessed = None
         if len(entries := self._long_enough(tail, guess.left_s, 1.0)) < 2:
@@ -79,6 +82,8 @@ class SlackGovernor:
         known = curves_for(settings.known, stage.shape.name)
 
         def draw_w(device: Device) -> float:
+            if seen := stage.shape.unweighed.get(device.name):
+                return seen.watts or math.nan
             if earlier and earlier.model == device.model:
                 return earlier.uncapped_w
             return next((one.uncapped_w for one in known if one.describes(device)), math.nan)
@@ -94,8 +99,9 @@ class SlackGovernor:
             known,
         )
         if any(plan.caps_w):
+            stage.shape.has_guessed = True
             self._round = Round(tail, entries, now, is_guess=True)
-            self._follow(self._round, replace(plan, reason="slack in a first run", critical=()))
+            self._follow(self._round, replace(plan, reason="slack, by a guess", critical=()))
 
     def _follow(self, current: Round, plan: Plan) -> None:
         if any(plan.caps_w):
@@ -151,22 +157,30 @@ class SlackGovernor:
             self._charge(outcome.delay_s)
             self._caps.record_estimate(now, tail.stage.id, outcome)
 
-        # A unit that lost its lease was capped for an unknown part of the time.
-        kept = [place for place, entry in enumerate(entries) if not entry.lost]
-        if current.is_guess or not kept:
-            return
-        changed = list(compress(entries, map(is_other_work, runs, plan.forecasts)))
-        if self._learns and enforced and changed:
+        self._learn(current, runs, [enforced and one for one in outcome.surprises])
+
+    def _learn(self, current: Round, runs: list[Run], surprises: list[bool]) -> None:
+        shape, entries = current.tail.stage.shape, current.entries
+        before, shape.unweighed = [shape.unweighed.get(e.device.name) for e in entries], {}
+        forecasts = [entry.forecast if self._settings.enforced else None for entry in entries]
+        changed = list(compress(entries, map(is_other_work, runs, forecasts)))
+        if self._learns and changed and not current.is_guess:
             shape.weigh_again(task.partition for one in changed for task in one.unit_run.tasks)
-        else:
-            before, shape.unweighed = [shape.unweighed.get(one.name) for one in devices], {}
-            if all(map(_is_same_time, before, runs)):
-                shape.history = shape.history.after(devices, [*filter(None, before)])
-            shape.devices = [devices[place] for place in kept]
+            return
+        runs = list(map(if_held, runs, forecasts))
+        if all(map(_is_same_time, before, runs, forecasts)):
+            shape.fix_weights()
+            devices = [entry.device for entry in entries]
+            shape.history = shape.history.after(devices, [*filter(None, before)])
+        elif current.is_guess:
+            shape.has_surprised = any(surprises)
+            return
+        # A unit that lost its lease was capped for an unknown part of the time.
+        kept = [not entry.lost for entry in entries]
+        if any(kept):
+            shape.devices = [entry.device for entry in compress(entries, kept)]
             shape.history = shape.history.after(
-                shape.devices,
-                [if_held(runs[place], entries[place].forecast) for place in kept],
-                [enforced and outcome.surprises[place] for place in kept],
+                shape.devices, [*compress(runs, kept)], [*compress(surprises, kept)]
             )
 
     def _first_run(self, current: Round) -> KnownStage | None:
@@ -268,14 +282,16 @@ class SlackGovernor:
         if entry.released is None or entry.lost or not self._settings.enforced:
             return run
         after_s = max((entry.unit_run.end or 0) - entry.released - _LEASE_DELAY_MS, 0) / 1000
-        return replace(run, cap_w=entry.cap_w, free_s=current.lead_s + after_s)
+        free_s = min(current.lead_s + _ARRIVAL_S + after_s, run.seconds)
+        return replace(run, cap_w=entry.cap_w, free_s=free_s)
 
     def _charge(self, delay_s: float) -> None:
         """The delay was part of the time that has been earned on, so it comes off that too."""
         self._slowdown = self._slowdown.after(-delay_s if self._settings.enforced else 0, delay_s)
 
 
-def _is_same_time(before: Run | None, run: Run) -> bool:
+def _is_same_time(before: Run | None, run: Run, forecast: Forecast | None) -> bool:
     """A first run counts as a measurement, unless it filled a cache or compiled code."""
-    tolerance_s = _SAME_TIME * run.seconds + _SAME_TIME_S
-    return before is not None and abs(before.seconds - run.seconds) <= tolerance_s
+    ratio, doubt = (forecast.time_ratio, forecast.doubt) if forecast else (1, 0)
+    tolerance_s = (_SAME_TIME + doubt) * run.seconds / ratio + _SAME_TIME_S
+    return bool(before and abs(before.seconds - run.seconds / ratio) <= tolerance_s)

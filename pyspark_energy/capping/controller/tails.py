@@ -59,14 +59,14 @@ class Tail:
     def seconds(self, unit_run: UnitRun) -> float:
         return ((unit_run.end or self.start) - self.start) / 1000
 
-    def work_left(self) -> list[float] | None:
+    def work_left(self, provisional: bool = False) -> list[float] | None:
         """Each unit's weight still to run at the start, or None if any partition is new."""
         shape, left = self.stage.shape, []
         pace = shape.pace
         for unit_run in self.unit_runs:
             most = 0.0
             for task in unit_run.tasks:
-                weight = shape.weight(task.partition)
+                weight = shape.weight(task.partition, provisional)
                 if weight is None:
                     return None
                 most = max(most, weight - (self.start - task.start) / 1000 / pace)

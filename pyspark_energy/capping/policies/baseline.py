@@ -46,8 +46,10 @@ def measure_baseline(record: Record) -> Baseline:
     log_power = _mean(record.log_power, believed & ~np.isnan(record.log_power))
     just_odd = np.abs(recent[0] - level) > tolerance
     just_surprised = latest(record.surprise | (repeats.jumped & ~uncapped), ran, 1)[0] == 1
+    # A second run that was capped is recorded only if it bore out the first.
+    vouched = (believed[:1] & (ran & ~uncapped)[1:2]).any(axis=0) if len(ran) > 1 else 0
     is_stable = (
-        (believed.sum(axis=0) >= _RUNS_NEEDED)
+        (believed.sum(axis=0) + vouched >= _RUNS_NEEDED)
         & believed[-_REMEASURE_ROUNDS:].any(axis=0)
         & ~np.isnan(log_power)
         & ~just_odd

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from pyspark_energy.capping.profile import KnownCurve, Point
 _ALIKE_DRAW = 1.25
 _OWN_DEPARTURE = 0.15
 _EARLIER_RUN_DEPARTURE = 0.25
+# In log time: a cap that tests a calibration, the share by which it may be off, and its own error.
+_TELLING, _ROUGHLY, _CALIBRATION_DOUBT = 0.1, 0.05, 0.004
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,10 @@ def learn_cohorts(
         idle_w = float(np.mean([devices[m].idle_or_assumed_w(draw_w) for m in members]))
         ladder = rungs(first.limits, draw_w, idle_w)
         if len(ladder):
-            fits = (c for c in known if c.describes(first) and _near(c.uncapped_w, draw_w))
-            yield _learn(members, draw_w, ladder, record, baseline, next(fits, None))
+            fits = [c for c in known if c.describes(first) and _near(c.uncapped_w, draw_w)]
+            cohort = _learn(members, draw_w, ladder, record, baseline, next(iter(fits), None))
+            calibrated = next((curve for curve in fits if curve.shape is None), None)
+            yield _trusting(calibrated, cohort, record, baseline) if calibrated else cohort
 
 
 def summarise(cohort: Cohort, device: Device, shape: str | None) -> KnownCurve | None:
@@ -141,6 +145,30 @@ def _learn(
         runs=counts.sum(axis=0) + prior_counts,
         barred=barred,
     )
+
+
+def _trusting(curve: KnownCurve, cohort: Cohort, record: Record, baseline: Baseline) -> Cohort:
+    """Take a calibration's times as they are, while the job's own runs agree with them.
+
+    Noise hides whether a mild cap costs the slowest device 0% or 2%. But under the deep caps of
+    those with slack, other work than the calibration's soon shows.
+    """
+    counts, expected, _ = _on_rungs(curve, cohort.caps_w[1:])
+    caps_w, current = record.cap_w[:, cohort.members], baseline.current[:, cohort.members]
+    capped = current & (caps_w < UNCAPPED)
+    wanted = np.interp(np.where(capped, caps_w, 0), cohort.caps_w[:0:-1], expected[:0:-1]) * capped
+    if not counts.any() or not (wanted > _TELLING).any():
+        return cohort
+    runs, uncapped = np.maximum([capped.sum(axis=0), (current & ~capped).sum(axis=0)], 1)
+    misses = np.where(capped, baseline.log_ratio[:, cohort.members] - wanted, 0).sum(axis=0) / runs
+    noise = baseline.time_noise * np.sqrt(1 / runs + 1 / uncapped)
+    sigmas = 1 + np.sqrt(2 * np.log(len(cohort.members)))
+    if (np.abs(misses) > sigmas * np.hypot(noise, _ROUGHLY * wanted.sum(axis=0) / runs)).any():
+        return cohort
+    covered = np.arange(len(counts)) <= np.flatnonzero(counts).max()
+    doubt = np.minimum(cohort.time.doubt, _CALIBRATION_DOUBT + _ROUGHLY * expected.clip(0))
+    mean = np.where(covered, expected, cohort.time.mean)
+    return replace(cohort, time=Estimate(mean, np.where(covered, doubt, cohort.time.doubt)))
 
 
 def _barred(surprises: np.ndarray, counts: np.ndarray) -> np.ndarray:
