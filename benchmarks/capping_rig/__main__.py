@@ -1,8 +1,8 @@
 """What capping saves on the emulated rig, with one rig for each measured curve.
 
-    python -m benchmarks.capping_rig CURVES.csv [--parts skewed other] [--rounds 3]
+    python -m benchmarks.capping_rig CURVES.csv [--rounds 3]
 
-Spark, the plugin, the controller and the agents are real. Every run is a new application, the arms
+Spark, the plugin, the controller and the agents are real. Each arm gets a new controller, the arms
 take turns, and `compare`'s analysis gives the intervals. Exits with status 1 if answers differ.
 """
 
@@ -24,10 +24,6 @@ from pyspark_energy.compare.analysis import analyse
 from pyspark_energy.compare.records import Configuration, Difference, Experiment, Run
 
 CURVES = ("xeon4316:median", "xeon4210:median", "zeus-v100:imagenet/resnet50/256/adadelta")
-PARTS = {
-    "skewed": ((runs.OFF, runs.LEARN, runs.CALIBRATED, runs.PHADOOP), ("k-means", "spmm", "bmm")),
-    "other": ((runs.OFF, runs.AGAIN, runs.CALIBRATED, runs.SECOND), ("one-off", "balanced")),
-}
 
 
 def against(base: str, arm: str, outcomes: Sequence[Outcome]) -> dict[str, Difference]:
@@ -54,11 +50,12 @@ def change(found: Difference) -> str:
     return f"{value:+.1f}% ({low:+.1f} to {high:+.1f})"
 
 
-def rows(curve: Curve, arms: Sequence[str], outcomes: Sequence[Outcome]) -> Iterator[str]:
+def rows(curve: Curve, outcomes: Sequence[Outcome]) -> Iterator[str]:
     for job in dict.fromkeys(one.job for one in outcomes):
         own = [one for one in outcomes if one.job == job]
         if len({one.digest for one in own}) > 1:
             sys.exit(f"The answers of {job} differ.")
+        arms = [arm for arm, names in runs.ARMS.items() if job in names]
         for arm in arms[1:]:
             found, ran = against(runs.OFF, arm, own), [one for one in own if one.arm == arm]
             saved_j = sum(one.joules for one in own if one.arm == runs.OFF)
@@ -79,7 +76,6 @@ def main() -> None:
     )
     parser.add_argument("file")
     parser.add_argument("--curves", nargs="+", default=CURVES, metavar="SOURCE:WORKLOAD")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--rounds", type=int, choices=range(2, 100), default=3, metavar="N")
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -90,11 +86,9 @@ def main() -> None:
     curves = [pick_curve(measured, *name.split(":")) for name in args.curves]
     together = threading.Barrier(len(curves))
 
-    def run(curve: Curve, arms: Sequence[str], names: Sequence[str]) -> list[str]:
+    def run(curve: Curve) -> list[str]:
         try:
-            return [
-                *rows(curve, arms, [*runs.take_turns(curve, arms, names, args.rounds, together)])
-            ]
+            return [*rows(curve, [*runs.take_turns(curve, args.rounds, together)])]
         except BaseException:
             together.abort()
             raise
@@ -103,9 +97,8 @@ def main() -> None:
     print("    | Energy-delay against phadoop")
     with ThreadPoolExecutor(len(curves)) as pool:
         try:
-            for part in args.parts:
-                for table in [pool.submit(run, curve, *PARTS[part]) for curve in curves]:
-                    print(*table.result(), sep="\n", flush=True)
+            for table in pool.map(run, curves):
+                print(*table, sep="\n", flush=True)
         finally:
             together.abort()
 

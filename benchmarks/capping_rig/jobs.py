@@ -10,15 +10,17 @@ import contextlib
 import hashlib
 import json
 import sys
+import zipimport
 from collections.abc import Callable, Iterator
 
-import msgspec
 import numpy as np
+import psutil
 from pyspark import RDD, SparkContext, TaskContext
 from pyspark.sql import SparkSession
 from pyspark.traceback_utils import SCCallSiteSync
 
 import pyspark_energy as energy
+from testbed.rig import stages
 from testbed.rig.waiting import work_function
 
 HOSTS, ITERATIONS, LONGEST_S, NOISE = 4, 20, 1.8, 0.02
@@ -110,34 +112,59 @@ JOBS = {
 }
 
 
-def waiting(folder: str, seed: int) -> Wait:
+def waiting(folder: str) -> Wait:
     work = work_function(folder)
 
     def wait(seconds: float) -> None:
+        # PySpark lists its archives again for each task, which would crowd this machine's CPUs.
+        zipimport.zipimporter.invalidate_caches = lambda _: None
         task = TaskContext.get()
-        luck = np.random.default_rng([seed, task.stageId(), task.partitionId()]).normal(0, NOISE)
-        work(seconds * np.exp(luck), task.stageId())
+        seed = [*json.loads(task.getLocalProperty("seed") or "[]"), task.partitionId()]
+        work(seconds * np.exp(np.random.default_rng(seed).normal(0, NOISE)), task.stageId())
 
     return wait
 
 
-def serve(settings: dict[str, str], folder: str, seed: int) -> None:
-    blocks, wait = {}, waiting(folder, seed)
-    with energy.enable(SparkSession.builder.config(map=settings)).getOrCreate() as spark:
+def digest(sc: SparkContext, wait: Wait, name: str, round: int) -> str:
+    found = hashlib.sha256()
+    with contextlib.nullcontext() if name == "one-off" else named(sc, name):
+        sc.setLocalProperty("seed", json.dumps([round]))
+        for step, result in enumerate(JOBS[name](sc, wait)):
+            found.update(np.array(result).tobytes())
+            sc.setLocalProperty("seed", json.dumps([round, len(name), step]))
+    return found.hexdigest()
+
+
+def replace_controller(sc: SparkContext, settings: dict[str, str]) -> None:
+    """The plugin starts another, which has learned nothing, with the settings of the moment."""
+    for key, value in settings.items():
+        sc._jsc.sc().conf().set(key, value)
+    stages.named(psutil.Process().children(recursive=True), "pyspark_energy.capping").kill()
+
+
+def serve(settings: dict[str, str], folder: str) -> None:
+    """Each line has a job and its round, or a new controller's settings."""
+    builder, wait, blocks = SparkSession.builder.config(map=settings), waiting(folder), []
+    is_metered = "spark.energy.capping.mode" in settings
+    with (energy.enable(builder) if is_metered else builder).getOrCreate() as spark:
         sc = spark.sparkContext
-        for _ in range(2):
-            resident(sc, [np.zeros(1)] * HOSTS).foreach(lambda _: wait(0.01))
+        with named(sc, "warm-up"):
+            for _ in range(12):
+                sc.parallelize(range(HOSTS), HOSTS).foreach(lambda _: wait(0.01))
+            sc.parallelize([(1, 1)], HOSTS).partitionBy(HOSTS).foreach(lambda _: wait(0.01))
         print(json.dumps("ready"), flush=True)
-        for name in map(str.strip, sys.stdin):
-            with energy.measure(spark, name) as blocks[name]:
+        for order in map(json.loads, sys.stdin):
+            if "job" not in order:
+                replace_controller(sc, order)
+                continue
+            name = f"run {len(blocks)}"
+            with energy.measure(spark, name) if is_metered else contextlib.nullcontext() as block:
                 print(json.dumps("begun"), flush=True)
-                with contextlib.nullcontext() if name == "one-off" else named(sc, name):
-                    digest = hashlib.sha256(np.array([*JOBS[name](sc, wait)]).tobytes())
-                print(json.dumps(digest.hexdigest()), flush=True)
-    claims = {name: block.report().to_dict()["applications"][0] for name, block in blocks.items()}
-    savings = {name: (app["capping"] or {}).get("saving") for name, app in claims.items()}
-    print(msgspec.json.encode(savings).decode(), flush=True)
+                print(json.dumps(digest(sc, wait, order["job"], order["round"])), flush=True)
+            blocks.append(block)
+    caps = [block and block.report().to_dict()["applications"][0]["capping"] for block in blocks]
+    print(json.dumps([one and one["saving"] for one in caps]), flush=True)
 
 
 if __name__ == "__main__":
-    serve(json.loads(sys.argv[1]), sys.argv[2], int(sys.argv[3]))
+    serve(json.loads(sys.argv[1]), sys.argv[2])

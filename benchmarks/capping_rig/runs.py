@@ -16,15 +16,23 @@ from benchmarks.capping_rig import jobs
 from pyspark_energy.capping.curves import Curve
 from pyspark_energy.capping.simulator import Scenario, oracle
 from pyspark_energy.compare.intervals import balanced_order
-from pyspark_energy.optimize.archive import Archive
-from pyspark_energy.spark.runtime import find_spark, locate_java
 from testbed.commands import energy
 from testbed.rig import HostSpec, Rig
 from testbed.rig.waiting import Work
 from testbed.standalone import QUICK_EXECUTORS
 
-OFF, AGAIN, LEARN, PHADOOP = "no capping", "no capping, again", "learn", "phadoop"
+OFF, AGAIN, LEARN, PHADOOP = "stock", "stock, again", "learn", "phadoop"
 CALIBRATED, SECOND = "learn, calibrated", "learn, second run"
+SKEWED = ("k-means", "spmm", "bmm")
+ARMS = {
+    OFF: ("one-off", "balanced", *SKEWED),
+    AGAIN: ("one-off", "balanced"),
+    LEARN: SKEWED,
+    CALIBRATED: ("one-off", "balanced", *SKEWED),
+    SECOND: ("one-off",),
+    PHADOOP: SKEWED,
+}
+_SETTLE_S, _STAGGER_S = 4, 0.6
 # It starts in milliseconds, since start-up would make caps look cheaper than they are.
 _WORK = """import _socket as s, sys
 host = s.socket(s.AF_UNIX, s.SOCK_DGRAM)
@@ -54,22 +62,12 @@ def calibrate(rig: Rig) -> None:
 
 
 def settings(rig: Rig, arm: str) -> dict[str, str]:
-    capping: dict[str, object] = {} if arm in (OFF, AGAIN) else {"mode": "enforce"}
-    if arm == PHADOOP:
-        capping |= {"policy": PHADOOP, "profile": rig.folder / "calibrated.json"}
+    """Those of the controller. A first run's profile is where the second run finds it."""
+    profile = {LEARN: "", PHADOOP: rig.folder / "calibrated.json"}.get(arm, rig.folder / "own.json")
     if arm == CALIBRATED:
-        shutil.copy(rig.folder / "calibrated.json", rig.folder / "first.json")
-        capping["profile"] = rig.folder / "first.json"
-    if arm == SECOND:
-        capping["profile"] = shutil.copy(rig.folder / "first.json", rig.folder / "second.json")
-    found = QUICK_EXECUTORS | rig.settings | {"spark.locality.wait": 0}
-    found |= {f"spark.energy.capping.{key}": value for key, value in capping.items()}
-    found |= {"spark.eventLog.enabled": "true", "spark.eventLog.dir": rig.folder}
-    archive = Archive(find_spark(), *locate_java())  # where there is one, JVMs start sooner
-    for side in ("driver", "executor") if archive.file.exists() else ():
-        found[f"spark.{side}.extraClassPath"] = archive.class_path
-        found[f"spark.{side}.defaultJavaOptions"] = " ".join(archive.options())
-    return {key: str(value) for key, value in found.items()}
+        shutil.copy(rig.folder / "calibrated.json", profile)
+    found = {"mode": "enforce", "policy": PHADOOP if arm == PHADOOP else LEARN, "profile": profile}
+    return {f"spark.energy.capping.{key}": str(value) for key, value in found.items()}
 
 
 def truth(spec: HostSpec, done: Sequence[Work], seconds: float) -> tuple[float, float]:
@@ -86,58 +84,74 @@ def truth(spec: HostSpec, done: Sequence[Work], seconds: float) -> tuple[float, 
     return working_j + jobs.HOSTS * spec.idle_w * seconds, oracle_j
 
 
-def application(
-    rig: Rig, arm: str, round: int, names: Sequence[str], together: threading.Barrier
-) -> list[Outcome]:
-    """Every rig's application starts and ends at once, so that no job meets a starting JVM."""
-    hosts, outcomes = list(rig.hosts.values()), []
-    words = [json.dumps(settings(rig, arm)), rig.folder, str(round)]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with (
-        (log := rig.folder / "driver.log").open("w") as errors,
-        subprocess.Popen([sys.executable, jobs.__file__, *words], stderr=errors, **pipes) as driver,
-    ):
+class Application:
+    """With no settings for capping, it is stock Spark, without the plugin."""
 
-        def answer():
-            line = driver.stdout.readline()
-            assert line, log.read_text()[-3000:]
-            return json.loads(line)
+    def __init__(self, rig: Rig, capping: dict[str, str]) -> None:
+        self._rig, self._log, self._outcomes = rig, rig.folder / f"driver-{bool(capping)}.log", []
+        conf = QUICK_EXECUTORS | rig.settings | capping
+        conf |= {"spark.locality.wait": 0, "spark.executor.cores": 1}
+        conf |= {"spark.eventLog.enabled": bool(capping), "spark.eventLog.dir": rig.folder}
+        words = [json.dumps({key: str(value) for key, value in conf.items()}), rig.folder]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with self._log.open("w") as log:
+            self._driver = subprocess.Popen(
+                [sys.executable, jobs.__file__, *words], stderr=log, **pipes
+            )
+        self._answer()
 
-        answer()
-        together.wait()
-        time.sleep(2)
-        for name in names:
-            print(name, file=driver.stdin, flush=True)
-            answer()
-            began_s, before_j = time.monotonic(), rig.joules()
-            digest = answer()
-            seconds, joules = time.monotonic() - began_s, rig.joules() - before_j
-            done = [work for host in hosts for work in host.done if work.start_s > began_s]
-            plain_j, oracle_j = truth(hosts[0].spec, done, seconds)
-            figures = seconds, joules, plain_j - joules, oracle_j
-            outcomes.append(Outcome(arm, name, round, digest, *figures))
-        together.wait()
-        driver.stdin.close()
-        claims = answer()
-    return [replace(one, claim=claims[one.job]) for one in outcomes]
+    def _answer(self):
+        line = self._driver.stdout.readline()
+        assert line, self._log.read_text()[-3000:]
+        return json.loads(line)
+
+    def send(self, order: dict[str, object]) -> None:
+        print(json.dumps(order), file=self._driver.stdin, flush=True)
+
+    def run(self, arm: str, job: str, round: int) -> None:
+        rig, hosts = self._rig, list(self._rig.hosts.values())
+        self.send({"job": job, "round": round})
+        self._answer()
+        began_s, before_j = time.monotonic(), rig.joules()
+        digest = self._answer()
+        seconds, joules = time.monotonic() - began_s, rig.joules() - before_j
+        done = [work for host in hosts for work in host.done if work.start_s > began_s]
+        plain_j, oracle_j = truth(hosts[0].spec, done, seconds)
+        figures = seconds, joules, plain_j - joules, float(oracle_j)
+        self._outcomes.append(Outcome(arm, job, round, digest, *figures))
+        print(f"{arm}, {job}: {seconds:.2f} s, {joules:.0f} J", file=sys.stderr, flush=True)
+        time.sleep(1)
+
+    def end(self) -> list[Outcome]:
+        claims = json.loads(self._driver.communicate()[0])
+        pairs = zip(self._outcomes, claims, strict=True)
+        return [replace(one, claim=claim) for one, claim in pairs]
 
 
-def take_turns(
-    curve: Curve,
-    arms: Sequence[str],
-    names: Sequence[str],
-    rounds: int,
-    together: threading.Barrier,
-) -> Iterator[Outcome]:
-    with Rig([HostSpec.following(curve)] * jobs.HOSTS, waiting=True) as rig:
+def take_turns(curve: Curve, rounds: int, together: threading.Barrier) -> Iterator[Outcome]:
+    """An application serves a round's four capped arms, as it starts up to four controllers.
+
+    All rigs start their applications at once, so that no job meets a starting JVM.
+    """
+    with Rig([HostSpec.following(curve)] * jobs.HOSTS, cores=2, waiting=True) as rig:
+        stock = Application(rig, {})
         together.wait()
         calibrate(rig)
         for round in range(rounds):
-            turns = [arms[place] for place in balanced_order(len(arms), round)]
-            if SECOND in turns:  # it needs a first run's profile
-                turns.remove(SECOND)
-                turns.insert(turns.index(CALIBRATED) + 1, SECOND)
+            names = [arm for arm in ARMS if arm != SECOND]
+            turns = [names[place] for place in balanced_order(len(names), round)]
+            turns.insert(turns.index(CALIBRATED) + 1, SECOND)
+            first = next(arm for arm in turns if arm not in (OFF, AGAIN))
+            together.wait()
+            capped = Application(rig, settings(rig, first))
             for arm in turns:
-                for outcome in application(rig, arm, round, names, together):
-                    print(curve.source, outcome, file=sys.stderr, flush=True)
-                    yield outcome
+                if arm not in (OFF, AGAIN, first):
+                    capped.send(settings(rig, arm))
+                time.sleep(_SETTLE_S + _STAGGER_S * together.wait())
+                for job in ARMS[arm]:
+                    (stock if arm in (OFF, AGAIN) else capped).run(arm, job, round)
+                together.wait()
+            for outcome in capped.end():
+                print(curve.source, outcome, file=sys.stderr, flush=True)
+                yield outcome
+        yield from stock.end()

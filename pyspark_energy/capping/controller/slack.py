@@ -25,10 +25,10 @@ from pyspark_energy.capping.policies.slowdown import (
 )
 from pyspark_energy.capping.profile import KnownStage, curves_for
 
-# A cap takes up to 0.1 s to reach a host and as long to leave it.
+# A cap takes some hundredths of a second to reach a host, and as long to leave it.
 _MIN_TAIL_S = 0.5
 _MIN_RUN_S = 0.2
-_ARRIVAL_S, _LEASE_DELAY_MS = 0.04, 100
+_ARRIVAL_S, _LEASE_DELAY_MS = 0.03, 50
 _LEASE_GRACE_MS = 500
 _RETRY_AFTER_VETO_MS = 30_000
 _SAME_TIME, _SAME_TIME_S = 0.1, 0.03

@@ -57,6 +57,8 @@ private[energy] class ControllerLink(
   @volatile private var feeder: Option[Thread] = None
   @volatile private var process: Option[Process] = None
 
+  @volatile var onTable: () => Unit = () => ()
+
   def start(): Unit = supervisor.start()
 
   def send(message: ObjectNode): Unit = {
@@ -155,6 +157,7 @@ private[energy] class ControllerLink(
       table = (decided, System.nanoTime())
       lastHeard = Some(table)
       fault = None
+      onTable()
     case ("bequest", _, _) => keep("bequest", Json.line(message)) // for the next controller
     case ("record", _, event: ObjectNode) => record(role.event().of(event))
     case ("warning", _, _) => warn(message.path("message").asText)

@@ -25,14 +25,12 @@ private[energy] class DriverSide(sc: SparkContext) {
 
   private val controller = if (settings.cappingMode == "observe") None
     else Some(linkTo(Role.Capping))
+  private val caps = controller.map(link => new CapEndpoint(sc.env.rpcEnv, link.capsFor))
   private var parts = List.empty[Part]
 
   // In local mode the driver is the executor, and that side of the plugin samples it.
-  private val sampler = if (sc.isLocal) None else Some(new Sampler(
-    sc.conf,
-    Subject(SparkContext.DRIVER_IDENTIFIER, host, 0, Nil),
-    receive,
-    _ => capsFor(SparkContext.DRIVER_IDENTIFIER)))
+  private val sampler = if (sc.isLocal) None
+    else Some(new Sampler(sc.conf, Subject(SparkContext.DRIVER_IDENTIFIER, host, 0, Nil), receive))
 
   private object Listener extends SparkListener {
     override def onTaskEnd(event: SparkListenerTaskEnd): Unit = {
@@ -57,7 +55,11 @@ private[energy] class DriverSide(sc: SparkContext) {
     if (!sc.isEventLogEnabled && ownLog.isEmpty) {
       warn("log", "spark.eventLog.enabled is false, so no energy is recorded. Set it to true.")
     }
-    controller.foreach(feed)
+    for (link <- controller; endpoint <- caps) {
+      endpoint.open()
+      link.onTable = () => endpoint.answer()
+      feed(link)
+    }
     sampler.foreach(_.start())
   }
 
@@ -103,8 +105,6 @@ private[energy] class DriverSide(sc: SparkContext) {
 
   def record(event: EnergyEvent): Unit = recorder.add(event)
 
-  def capsFor(executor: String): String = controller.fold("{}")(_.capsFor(executor))
-
   def warn(topic: String, text: String): Unit = record(
     topic,
     Json.obj().put("executor", SparkContext.DRIVER_IDENTIFIER).put("host", host).put("message", text))
@@ -139,6 +139,7 @@ private[energy] class DriverSide(sc: SparkContext) {
     waitFor(GoodbyeWaitMs)(executors.isEmpty)
     waitFor(3 * GoodbyeWaitMs)(executors.samplesCoverTasks)
     controller.foreach(_.stop())
+    caps.foreach(_.close())
     parts.foreach(_.stop())
   } finally recorder.stop()
 

@@ -37,12 +37,9 @@ class EnergyPlugin extends SparkPlugin {
     override def registerMetrics(appId: String, context: PluginContext): Unit =
       Guard("note the event log's place")(side.foreach(_.writeReceipt(appId)))
 
-    override def receive(message: Any): AnyRef = message match {
-      case text: String if text.startsWith(CapPoller.Question) =>
-        side.fold("{}")(_.capsFor(text.stripPrefix(CapPoller.Question)))
-      case _ =>
-        Guard("record a sample")(side.foreach(_.receive(Json.parse(message.toString))))
-        null
+    override def receive(message: Any): AnyRef = {
+      Guard("record a sample")(side.foreach(_.receive(Json.parse(message.toString))))
+      null
     }
 
     override def shutdown(): Unit = {

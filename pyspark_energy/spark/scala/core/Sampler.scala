@@ -14,11 +14,7 @@ import org.apache.spark.api.plugin.PluginContext
 private[energy] final case class Subject(executor: String, host: String, cores: Int, gpus: Seq[String])
 
 /** Samples one JVM and its host on a thread of its own. Task threads only leave a note. */
-private[energy] class Sampler(
-    conf: SparkConf,
-    subject: Subject,
-    send: ObjectNode => Unit,
-    askDriver: String => String) {
+private[energy] class Sampler(conf: SparkConf, subject: Subject, send: ObjectNode => Unit) {
   import Sampler._
 
   private val settings = new Settings(conf)
@@ -29,7 +25,7 @@ private[energy] class Sampler(
   private val firstSample = new CountDownLatch(1)
   private val thread = Guard.thread("sampler")(run())
   private val caps = if (settings.cappingMode != "enforce") None
-    else Some(new CapPoller(subject.executor, askDriver, () => LockSupport.unpark(thread)))
+    else Some(new CapPoller(conf, subject.executor, () => LockSupport.unpark(thread)))
   private var warned = Set.empty[String]
   private var served = Map.empty[Int, (Int, Int)]
   private var neighbours = Map.empty[Int, Int]
@@ -65,7 +61,6 @@ private[energy] class Sampler(
     if (task.stageId() != lastStage) {
       lastStage = task.stageId()
       edgeDueMs = clockMs()
-      caps.foreach(_.expectChange())
       LockSupport.unpark(thread)
     }
   }
@@ -208,7 +203,6 @@ private[energy] object Sampler {
       // The JVM may end after the last sample, so that waits for the driver.
       message =>
         if (message.has("last")) Try(context.ask(message.toString))
-        else context.send(message.toString),
-      question => context.ask(question).toString)
+        else context.send(message.toString))
   }
 }
