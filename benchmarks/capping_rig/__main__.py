@@ -51,6 +51,7 @@ def change(found: Difference) -> str:
 
 
 def rows(curve: Curve, outcomes: Sequence[Outcome]) -> Iterator[str]:
+    print(curve.source, *outcomes, sep="\n", file=sys.stderr)
     for job in dict.fromkeys(one.job for one in outcomes):
         own = [one for one in outcomes if one.job == job]
         if len({one.digest for one in own}) > 1:
@@ -88,7 +89,7 @@ def main() -> None:
 
     def run(curve: Curve) -> list[str]:
         try:
-            return [*rows(curve, [*runs.take_turns(curve, args.rounds, together)])]
+            return [*rows(curve, runs.take_turns(curve, args.rounds, together))]
         except BaseException:
             together.abort()
             raise

@@ -143,19 +143,21 @@ def replace_controller(sc: SparkContext, settings: dict[str, str]) -> None:
 
 
 def serve(settings: dict[str, str], folder: str) -> None:
-    """Each line has a job and its round, or a new controller's settings."""
+    """Each line has a job and its round, or a new arm's settings for its controller."""
     builder, wait, blocks = SparkSession.builder.config(map=settings), waiting(folder), []
     is_metered = "spark.energy.capping.mode" in settings
     with (energy.enable(builder) if is_metered else builder).getOrCreate() as spark:
         sc = spark.sparkContext
-        with named(sc, "warm-up"):
-            for _ in range(12):
-                sc.parallelize(range(HOSTS), HOSTS).foreach(lambda _: wait(0.01))
-            sc.parallelize([(1, 1)], HOSTS).partitionBy(HOSTS).foreach(lambda _: wait(0.01))
+        for job in ("one-off", "spmm"):  # the JVMs' warm-up
+            digest(sc, lambda _: wait(0.01), job, 0)
         print(json.dumps("ready"), flush=True)
         for order in map(json.loads, sys.stdin):
             if "job" not in order:
-                replace_controller(sc, order)
+                for _ in range(2):  # Spark ends Python workers that have been idle for a minute
+                    sc.parallelize(range(HOSTS), HOSTS).foreach(lambda _: wait(0.3))
+                if order:
+                    replace_controller(sc, order)
+                print(json.dumps("ready"), flush=True)
                 continue
             name = f"run {len(blocks)}"
             with energy.measure(spark, name) if is_metered else contextlib.nullcontext() as block:

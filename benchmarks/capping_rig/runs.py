@@ -9,13 +9,15 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from benchmarks.capping_rig import jobs
 from pyspark_energy.capping.curves import Curve
 from pyspark_energy.capping.simulator import Scenario, oracle
 from pyspark_energy.compare.intervals import balanced_order
+from pyspark_energy.optimize.archive import Archive
+from pyspark_energy.spark.runtime import find_spark, locate_java
 from testbed.commands import energy
 from testbed.rig import HostSpec, Rig
 from testbed.rig.waiting import Work
@@ -56,7 +58,7 @@ class Outcome:
 def calibrate(rig: Rig) -> None:
     host = next(iter(rig.hosts))
     flags = ["--socket", rig.agents[host].socket, "--profile", rig.folder / "calibrated.json"]
-    command = ["--repeats", 2, "--warm-ups", 0, "--", sys.executable, "-Sc", _WORK]
+    command = ["--repeats", 1, "--warm-ups", 0, "--", sys.executable, "-Sc", _WORK]
     done = energy("calibrate", *flags, *command, rig.folder / host / "work.sock")
     assert not done.returncode, done.stderr
 
@@ -92,6 +94,10 @@ class Application:
         conf = QUICK_EXECUTORS | rig.settings | capping
         conf |= {"spark.locality.wait": 0, "spark.executor.cores": 1}
         conf |= {"spark.eventLog.enabled": bool(capping), "spark.eventLog.dir": rig.folder}
+        archive = Archive(find_spark(), *locate_java())  # where there is one, JVMs start sooner
+        for side in ("driver", "executor") if archive.file.exists() else ():
+            conf[f"spark.{side}.extraClassPath"] = archive.class_path
+            conf[f"spark.{side}.defaultJavaOptions"] = " ".join(archive.options())
         words = [json.dumps({key: str(value) for key, value in conf.items()}), rig.folder]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with self._log.open("w") as log:
@@ -105,12 +111,16 @@ class Application:
         assert line, self._log.read_text()[-3000:]
         return json.loads(line)
 
-    def send(self, order: dict[str, object]) -> None:
+    def _send(self, order: object) -> None:
         print(json.dumps(order), file=self._driver.stdin, flush=True)
+
+    def prepare(self, capping: dict[str, str]) -> None:
+        self._send(capping)
+        self._answer()
 
     def run(self, arm: str, job: str, round: int) -> None:
         rig, hosts = self._rig, list(self._rig.hosts.values())
-        self.send({"job": job, "round": round})
+        self._send({"job": job, "round": round})
         self._answer()
         began_s, before_j = time.monotonic(), rig.joules()
         digest = self._answer()
@@ -119,7 +129,7 @@ class Application:
         plain_j, oracle_j = truth(hosts[0].spec, done, seconds)
         figures = seconds, joules, plain_j - joules, float(oracle_j)
         self._outcomes.append(Outcome(arm, job, round, digest, *figures))
-        print(f"{arm}, {job}: {seconds:.2f} s, {joules:.0f} J", file=sys.stderr, flush=True)
+        print(hosts[0].spec.curve.source, self._outcomes[-1], file=sys.stderr, flush=True)
         time.sleep(1)
 
     def end(self) -> list[Outcome]:
@@ -128,30 +138,23 @@ class Application:
         return [replace(one, claim=claim) for one, claim in pairs]
 
 
-def take_turns(curve: Curve, rounds: int, together: threading.Barrier) -> Iterator[Outcome]:
-    """An application serves a round's four capped arms, as it starts up to four controllers.
-
-    All rigs start their applications at once, so that no job meets a starting JVM.
-    """
+def take_turns(curve: Curve, rounds: int, together: threading.Barrier) -> list[Outcome]:
+    """The rigs keep in step, so that no job meets another's start-up."""
     with Rig([HostSpec.following(curve)] * jobs.HOSTS, cores=2, waiting=True) as rig:
-        stock = Application(rig, {})
         together.wait()
         calibrate(rig)
+        together.wait()
+        stock, capped = Application(rig, {}), Application(rig, settings(rig, LEARN))
         for round in range(rounds):
             names = [arm for arm in ARMS if arm != SECOND]
             turns = [names[place] for place in balanced_order(len(names), round)]
             turns.insert(turns.index(CALIBRATED) + 1, SECOND)
-            first = next(arm for arm in turns if arm not in (OFF, AGAIN))
-            together.wait()
-            capped = Application(rig, settings(rig, first))
             for arm in turns:
-                if arm not in (OFF, AGAIN, first):
-                    capped.send(settings(rig, arm))
+                app = stock if arm in (OFF, AGAIN) else capped
+                together.wait()
+                app.prepare({} if app is stock else settings(rig, arm))
                 time.sleep(_SETTLE_S + _STAGGER_S * together.wait())
                 for job in ARMS[arm]:
-                    (stock if arm in (OFF, AGAIN) else capped).run(arm, job, round)
-                together.wait()
-            for outcome in capped.end():
-                print(curve.source, outcome, file=sys.stderr, flush=True)
-                yield outcome
-        yield from stock.end()
+                    app.run(arm, job, round)
+        together.wait()
+        return stock.end() + capped.end()

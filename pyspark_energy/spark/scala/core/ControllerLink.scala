@@ -39,6 +39,8 @@ private[energy] class ControllerLink(
     warn: String => Unit) {
 
   private val MaxStarts = 4
+  /** One that lived this long was sound, and the count begins again. */
+  private val SoundNs = SECONDS.toNanos(90)
   private val SilenceNs = SECONDS.toNanos(5)
   private val MaxLineBytes = 4 << 20
   private val MaxQueuedBytes = 32L << 20
@@ -114,7 +116,9 @@ private[energy] class ControllerLink(
     while (!stopping && starts < MaxStarts) {
       starts += 1
       val ending = try {
-        val status = runOnce(restarted = starts > 1)
+        val beganNs = System.nanoTime()
+        val status = runOnce(restarted = process.isDefined)
+        if (System.nanoTime() - beganNs > SoundNs) starts = 1
         if (status == BadSettingStatus) return
         s"stopped with status $status"
       } catch { case error: IOException => s"did not start (${error.getMessage})" }
