@@ -1,5 +1,6 @@
 """Stages that never repeat, on scripted streams of messages."""
 
+import random
 import shutil
 from pathlib import Path
 
@@ -88,3 +89,16 @@ def test_a_stage_that_repeats_leaves_no_times_in_the_profile(calibrated):
     cluster.iterate(LOADS, 12, sizes=SIZES)
     cluster.close()
     assert not load_profile(calibrated).stages
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_cap_outlives_its_stage_whatever_the_stages(calibrated, seed):
+    for _ in range(2):
+        chance, cluster = random.Random(seed), ScriptedCluster(noise=0.3, profile=calibrated)
+        for _ in range(12):
+            loads = [chance.choice([0.1, 0.4, 1.5]) for _ in range(chance.choice([4, 7]))]
+            sizes = [round(load * chance.choice([0, 50, 900])) for load in loads]
+            cluster.iterate(loads, chance.randint(1, 2), name=chance.choice("abc"), sizes=sizes)
+            assert cluster.table == {}
+        cluster.close()
+    assert any(cluster.tables) and not cluster.warnings

@@ -5,33 +5,29 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import compress
 
 from pyspark_energy.capping.controller.cap_table import CapTable
 from pyspark_energy.capping.controller.cluster import Cluster
-from pyspark_energy.capping.controller.first_run import guess_work
+from pyspark_energy.capping.controller.guesses import guess_work
+from pyspark_energy.capping.controller.remembering import add_to_history, known_stage
 from pyspark_energy.capping.controller.rounds import Entry, Round
 from pyspark_energy.capping.controller.settings import Settings
-from pyspark_energy.capping.controller.tails import Tail, UnitRun
+from pyspark_energy.capping.controller.tails import MIN_TAIL_S, Tail, UnitRun
 from pyspark_energy.capping.policies import policy as policies
-from pyspark_energy.capping.policies.facts import Device, Forecast, Limits, Plan, Run
+from pyspark_energy.capping.policies.facts import Device, Limits, Plan, Run
 from pyspark_energy.capping.policies.learning import first_plan
 from pyspark_energy.capping.policies.repeats import OUTLIER_SIGMAS
 from pyspark_energy.capping.policies.slowdown import (
     SlowdownBudget,
     estimate_outcome,
-    if_held,
-    is_other_work,
 )
-from pyspark_energy.capping.profile import KnownStage, curves_for
+from pyspark_energy.capping.profile import curves_for
 
 # A cap takes some hundredths of a second to reach a host, and as long to leave it.
-_MIN_TAIL_S = 0.5
 _MIN_RUN_S = 0.2
 _ARRIVAL_S, _LEASE_DELAY_MS = 0.03, 50
 _LEASE_GRACE_MS = 500
 _RETRY_AFTER_VETO_MS = 30_000
-_SAME_TIME, _SAME_TIME_S = 0.1, 0.03
 _NO_CAPS = Limits(0, 0)
 
 
@@ -46,15 +42,13 @@ class SlackGovernor:
         self._last_reason = ""
 
     def begin(self, tail: Tail) -> None:
-        self._round = None
-        shape = tail.stage.shape
-        is_early = tail.stage.is_first_run or (
-            shape.unweighed and not (shape.has_guessed or len(shape.history))
-        )
-        self._unguessed = tail if self._learns and is_early else None
-        self._guess(tail.start)
-        entries = self._entries(tail)
+        self._round = self._unguessed = None
+        entries, shape = self._entries(tail), tail.stage.shape
         if not entries:
+            is_second = shape.unweighed and not (shape.has_guessed or len(shape.history))
+            if self._learns and (tail.stage.is_first_run or is_second):
+                self._unguessed = tail
+                self._guess(tail.start)
             return
         plan = self._settings.policy.plan(
             [self._offered(entry, tail.start) for entry in entries],
@@ -63,7 +57,7 @@ class SlackGovernor:
             [] if shape.has_surprised else curves_for(self._settings.known, shape.name),
         )
         self._round = Round(tail, entries, tail.start)
-        if self._learns or (plan.target_s or 0) >= _MIN_TAIL_S:
+        if self._learns or (plan.target_s or 0) >= MIN_TAIL_S:
             self._follow(self._round, plan)
 
     def _guess(self, now: int) -> None:
@@ -143,9 +137,11 @@ class SlackGovernor:
         if current.is_guess:
             current.correct_guesses(runs)
         if tail.stage.is_first_run and self._settings.profile:
-            shape.first_run = self._first_run(current)
+            shape.first_run = known_stage(current, self._cluster)
         if not entries:
-            shape.unweighed = {one.unit.name: self._run(tail, one) for one in tail.unit_runs}
+            shape.unweighed = {
+                one.unit.name: tail.run_of(one, self._cluster) for one in tail.unit_runs
+            }
             return
         devices = [entry.device for entry in entries]
         plan = Plan([e.cap_w for e in entries], [e.forecast for e in entries], reason="")
@@ -157,47 +153,8 @@ class SlackGovernor:
             self._charge(outcome.delay_s)
             self._caps.record_estimate(now, tail.stage.id, outcome)
 
-        self._learn(current, runs, [enforced and one for one in outcome.surprises])
-
-    def _learn(self, current: Round, runs: list[Run], surprises: list[bool]) -> None:
-        shape, entries = current.tail.stage.shape, current.entries
-        before, shape.unweighed = [shape.unweighed.get(e.device.name) for e in entries], {}
-        forecasts = [entry.forecast if self._settings.enforced else None for entry in entries]
-        changed = list(compress(entries, map(is_other_work, runs, forecasts)))
-        if self._learns and changed and not current.is_guess:
-            shape.weigh_again(task.partition for one in changed for task in one.unit_run.tasks)
-            return
-        runs = list(map(if_held, runs, forecasts))
-        if all(map(_is_same_time, before, runs, forecasts)):
-            shape.fix_weights()
-            devices = [entry.device for entry in entries]
-            shape.history = shape.history.after(devices, [*filter(None, before)])
-        elif current.is_guess:
-            shape.has_surprised = any(surprises)
-            return
-        # A unit that lost its lease was capped for an unknown part of the time.
-        kept = [not entry.lost for entry in entries]
-        if any(kept):
-            shape.devices = [entry.device for entry in compress(entries, kept)]
-            shape.history = shape.history.after(
-                shape.devices, [*compress(runs, kept)], [*compress(surprises, kept)]
-            )
-
-    def _first_run(self, current: Round) -> KnownStage | None:
-        """What the next application should know of it."""
-        tail, stage = current.tail, current.tail.stage
-        uncapped = [run for run in tail.unit_runs if not any(task.capped for task in run.tasks)]
-        longest = max(uncapped, key=tail.seconds)
-        seen, seconds = self._run(tail, longest), stage.seconds | current.uncapped_seconds()
-        if not seen.watts or seen.seconds < _MIN_TAIL_S or len(seconds) < stage.tasks:
-            return None
-        return KnownStage(
-            shape=stage.shape.name,
-            model=longest.unit.device().model,
-            uncapped_w=round(seen.watts, 3),
-            seconds=tuple(min(max(round(seconds[n], 3), 1e-3), 1e6) for n in range(stage.tasks)),
-            sizes=tuple(stage.sizes),
-        )
+        surprises = [enforced and one for one in outcome.surprises]
+        add_to_history(current, runs, surprises, self._learns)
 
     def add_running_time(self, seconds: float) -> None:
         self._slowdown = self._slowdown.after(seconds)
@@ -231,7 +188,7 @@ class SlackGovernor:
         return [] if left is None else self._long_enough(tail, left, tail.stage.shape.pace)
 
     def _long_enough(self, tail: Tail, left: list[float], pace: float) -> list[Entry]:
-        if pace * max(left) < _MIN_TAIL_S:
+        if pace * max(left) < MIN_TAIL_S:
             return []
         pairs = zip(tail.unit_runs, left, strict=True)
         return [self._entry(run, work) for run, work in pairs if pace * work >= _MIN_RUN_S]
@@ -273,12 +230,8 @@ class SlackGovernor:
             for gauge in self._cluster.gauges(entry.unit_run.unit)
         )
 
-    def _run(self, tail: Tail, unit_run: UnitRun) -> Run:
-        watts = self._cluster.mean_w(unit_run.unit, tail.start, unit_run.end or tail.start)
-        return Run(None, tail.seconds(unit_run), watts)
-
     def _observed(self, current: Round, entry: Entry) -> Run:
-        run = self._run(current.tail, entry.unit_run)
+        run = current.tail.run_of(entry.unit_run, self._cluster)
         if entry.released is None or entry.lost or not self._settings.enforced:
             return run
         after_s = max((entry.unit_run.end or 0) - entry.released - _LEASE_DELAY_MS, 0) / 1000
@@ -288,10 +241,3 @@ class SlackGovernor:
     def _charge(self, delay_s: float) -> None:
         """The delay was part of the time that has been earned on, so it comes off that too."""
         self._slowdown = self._slowdown.after(-delay_s if self._settings.enforced else 0, delay_s)
-
-
-def _is_same_time(before: Run | None, run: Run, forecast: Forecast | None) -> bool:
-    """A first run counts as a measurement, unless it filled a cache or compiled code."""
-    ratio, doubt = (forecast.time_ratio, forecast.doubt) if forecast else (1, 0)
-    tolerance_s = (_SAME_TIME + doubt) * run.seconds / ratio + _SAME_TIME_S
-    return bool(before and abs(before.seconds - run.seconds / ratio) <= tolerance_s)

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from pyspark_energy.capping.controller.cluster import Cluster
 from pyspark_energy.capping.controller.units import Unit
 from pyspark_energy.capping.controller.work import Stage, Task, Work
+from pyspark_energy.capping.policies.facts import Run
 
+MIN_TAIL_S = 0.5
+"""A shorter tail is not worth a cap."""
 # An idle GPU draws well under this share of its limit.
 _BUSY_GPU_SHARE = 0.3
 
@@ -58,6 +61,10 @@ class Tail:
 
     def seconds(self, unit_run: UnitRun) -> float:
         return ((unit_run.end or self.start) - self.start) / 1000
+
+    def run_of(self, unit_run: UnitRun, cluster: Cluster) -> Run:
+        watts = cluster.mean_w(unit_run.unit, self.start, unit_run.end or self.start)
+        return Run(None, self.seconds(unit_run), watts)
 
     def work_left(self, provisional: bool = False) -> list[float] | None:
         """Each unit's weight still to run at the start, or None if any partition is new."""
