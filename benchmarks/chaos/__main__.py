@@ -1,6 +1,6 @@
 """Kill and hang each part of capping at random moments, and check that no host stays capped.
 
-    unshare --mount python -m benchmarks.chaos [--faults 1000] [--applications 15] [--seed 1]
+    unshare --mount python -m benchmarks.chaos [--faults 1000] [--applications 17] [--seed 1]
 
 It needs root, to mount small disks. Agents and Spark are real, and the hardware is plain files.
 Exits with status 1 if a limit is left changed, or a job that should survive doesn't.
@@ -25,7 +25,7 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--faults", type=int, default=1000, help="of agents and their clients")
-    parser.add_argument("--applications", type=int, default=15, help="each meets eight faults")
+    parser.add_argument("--applications", type=int, default=17, help="each meets eight faults")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
