@@ -27,6 +27,10 @@ class Lease:
     gpus: set[str] = field(default_factory=set)
     cpu: CpuHistory = field(default_factory=CpuHistory)
 
+    def has_say(self, now_s: float) -> bool:
+        """An idle connection has none. A holder that hangs ends the cap that others share."""
+        return self.tenant and (now_s < self.expires_s or bool(self.caps))
+
     def requested_cap(self, device: str, now_s: float) -> float | None:
         return self.caps.get(device) if now_s < self.expires_s else None
 
@@ -43,6 +47,6 @@ def winning_cap(
         return max(operators)
     owners = {one.uid for one in asked if one.exclusive}
     silent = (one for one in users if one not in asked and one.uid not in owners)
-    if not asked or foreign or any(one.tenant and now_s < one.expires_s for one in silent):
+    if not asked or foreign or any(one.has_say(now_s) for one in silent):
         return None
     return max(watts for one, watts in asked.items() if one.exclusive or one.uid not in owners)

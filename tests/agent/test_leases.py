@@ -128,6 +128,15 @@ def test_only_an_operator_releases_other_users_caps(bench, package):
     assert limit_w(package) == 200
 
 
+def test_a_holder_that_hangs_ends_the_cap_that_its_driver_still_asks_for(bench, package):
+    executor, driver = bench.open().client(), bench.client()
+    bench.ask(executor, {"package-0": 100})
+    for expected_w in (100, 200, 200):
+        bench.ask(driver, {"package-0": 100}, tenant=False)
+        bench.wait(3)
+        assert limit_w(package) == expected_w
+
+
 def test_a_veto_lapses_with_its_lease(bench, package):
     holder, idle = bench.open().client(), bench.client()
     bench.ask(idle, {})
