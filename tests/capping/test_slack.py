@@ -299,6 +299,19 @@ def test_phadoop_caps_from_the_second_run_by_its_inspection_runs():
     assert cluster.iterate(LOADS) == [170, 110, 80, 80]
 
 
+def test_phadoops_claim_rests_on_the_jobs_own_draw():
+    lighter = replace(SERVER, powers_w=(*SERVER.powers_w[:-2], 150, 150), uncapped_w=150)
+    cluster, saving, _ = compared(
+        lambda c: c.iterate(LOADS, 10),
+        lambda: [Host(str(number), lighter) for number in range(4)],
+        policy="phadoop",
+        profile=INSPECTED,
+    )
+    estimates = [one["estimate"] for one in cluster.records if one["estimate"]]
+    error_j = sum(one["savedJ"] for one in estimates) - cluster.joules * saving / (1 - saving)
+    assert abs(error_j) < sum(one["marginJ"] for one in estimates)
+
+
 def test_memory_is_bounded(monkeypatch):
     monkeypatch.setattr(shapes, "MAX_PARTITIONS", 20)
     cluster = ScriptedCluster(1)

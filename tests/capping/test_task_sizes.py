@@ -14,7 +14,7 @@ spark = SparkSession.builder.getOrCreate()
 sc, text = spark.sparkContext, lambda n: random.randbytes(n).hex()
 for name, lines in {"a": 900, "b": 100}.items():
     open(f"{name}.txt", "w").write("".join(f"{text(50)}\\n" for _ in range(lines)))
-rows = spark.read.text(["a.txt", "b.txt"]).selectExpr("value", "input_file_name() like '%a.txt' a")
+rows = spark.read.text(["a.txt", "b.txt"]).selectExpr("value", "input_file_name() like '%b.txt' a")
 rows.repartitionByRange(2, "a").write.format("noop").mode("append").save()
 spark.conf.set("spark.sql.adaptive.enabled", False)
 rows.repartitionByRange(2, "a").write.format("noop").mode("append").save()

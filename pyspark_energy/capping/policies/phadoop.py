@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pyspark_energy.capping.policies.facts import Device, Forecast, Plan
-from pyspark_energy.capping.policies.history import History
+from pyspark_energy.capping.policies.history import UNCAPPED, History, latest, low_median
 from pyspark_energy.capping.profile import KnownCurve
 
 # The thesis has no error bars. This one serves only the estimate of what was saved.
@@ -28,6 +28,8 @@ def plan(devices: Sequence[Device], history: History, known: Sequence[KnownCurve
     if np.isnan(last_s).all():
         return Plan.uncapped(len(devices), "measuring")
     target_s = float(np.nanmax(last_s))
+    metered = (record.cap_w == UNCAPPED) & ~np.isnan(record.log_power)
+    seen_w = np.exp(low_median(latest(record.log_power, metered, 3)))
     inspected = [curve for curve in known if curve.shape is None]
 
     caps_w: list[float | None] = [None] * len(devices)
@@ -43,7 +45,9 @@ def plan(devices: Sequence[Device], history: History, known: Sequence[KnownCurve
         if cap_w is not None:
             caps_w[place] = cap_w
             power_w = next(point.power_w for point in curve.points if point.cap_w == cap_w)
+            # A job's own draw is lower than the inspection runs', which would pass for a saving.
+            draw_w = float(seen_w[place]) if seen_w[place] > 0 else curve.uncapped_w
             forecasts[place] = Forecast(
-                uncapped_s, curve.uncapped_w, power_w, ratios[cap_w], _NOMINAL_DOUBT, _NOMINAL_DOUBT
+                uncapped_s, draw_w, power_w, ratios[cap_w], _NOMINAL_DOUBT, _NOMINAL_DOUBT
             )
     return Plan(caps_w, forecasts, "the slowest device's last time", target_s)
