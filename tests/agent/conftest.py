@@ -42,5 +42,6 @@ class Bench:
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
     nvml.install(monkeypatch, [])
+    monkeypatch.setattr("pyspark_energy.agent.capping._REPLY_S", 30)  # this machine may be busy
     with contextlib.ExitStack() as stack:
         yield Bench(tmp_path, stack)

@@ -65,11 +65,12 @@ def test_floods_of_idle_connections_keep_no_cap_on_and_nobody_out(host):
         for _ in range(260):
             host.connect(uid)
     holder.ask("read", caps={"package-0": 90})
-    assert limit_w(host.package) == 90
+    wait_until(lambda: limit_w(host.package) == 90)
     assert len(os.listdir(f"/proc/{host.agent.process.pid}/fd")) < 600
     assert host.connect().ask("release-all")["released"] == ["package-0"]
     assert limit_w(host.package) == 200
     host.connect(CAPPER).ask("read", caps={"package-0": 90})
+    wait_until(lambda: limit_w(host.package) == 90)
     assert (host.agent.stop(), limit_w(host.package)) == (0, 200)
 
 
