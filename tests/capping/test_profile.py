@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from pyspark_energy import EnergyError
-from pyspark_energy.capping.profile import curves_for, read_profile, update_profile
+from pyspark_energy.capping.profile import curves_for, load_profile, read_profile, update_profile
 
 STORED = Path(__file__).parents[1] / "stored/capping-profile-format-1.json"
 
@@ -83,3 +83,16 @@ def test_an_update_finds_the_home_folder_and_keeps_the_files_mode(tmp_path, monk
     update_profile("~/profile.json", [gpu])
     assert read_profile(tmp_path / "profile.json") == [cpu, gpu]
     assert (tmp_path / "profile.json").stat().st_mode & 0o777 == 0o660
+
+
+def test_stored_task_times_open_and_outlive_a_new_curve(tmp_path):
+    (path := tmp_path / "caps.json").write_text(
+        '{"format": 1, "curves": [], "stages": [{"shape": "save at job.py:9 #0123456789ab",'
+        ' "model": "1 x Some CPU", "uncapped_w": 131.5,'
+        ' "seconds": [2.5, 0.75], "sizes": [90, 20]}]}'
+    )
+    update_profile(path, [])
+    [stage] = load_profile(path).stages
+    assert (stage.uncapped_w, stage.seconds, stage.sizes) == (131.5, (2.5, 0.75), (90, 20))
+    update_profile(path, [], {stage.shape: None})
+    assert not load_profile(path).stages
