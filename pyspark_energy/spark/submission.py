@@ -17,6 +17,7 @@ from shlex import quote
 
 from pyspark_energy._util.errors import EnergyError
 from pyspark_energy.eventlog.secrets import redact
+from pyspark_energy.reporting.wording import one_line
 from pyspark_energy.spark import configuration, jar, parts
 from pyspark_energy.spark.hadoop import Hadoop, is_remote, start_hadoop
 from pyspark_energy.spark.runtime import Spark, can_open_files
@@ -48,7 +49,7 @@ def only_warning(what: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except Exception as error:
-        say(f"{what}: {redact(str(error) or type(error).__name__)}")
+        say(f"{what}: {one_line(redact(str(error) or type(error).__name__), 500)}")
 
 
 class Submission(ABC):
