@@ -102,8 +102,9 @@ def _devices(before: Snapshot, after: Snapshot, seconds: float) -> list[DeviceEn
     for id, reading in (first | last).items():
         joules = joules_between(first.get(id), last.get(id))
         complete = joules is not None
-        if not (joules or reading.integrated or reading.kind == "dram"):
-            joules, complete = (None, False) if seconds > SLOWEST_UPDATE_S else (joules, complete)
+        stood_still = not (joules or reading.integrated or reading.kind == "dram")
+        if stood_still and seconds > SLOWEST_UPDATE_S:
+            joules, complete = None, False
         if not complete and id in last:  # what it did count is better than nothing
             start = first[id].microjoules if id in first else 0
             joules = ((reading.microjoules or 0) - (start or 0)) / 1e6 or None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent import futures
 from dataclasses import dataclass
 from functools import partial
@@ -58,7 +58,7 @@ class Devices:
         return {device: call.result() for device, call in calls.items() if call in done}
 
     def ranges(
-        self, devices: Iterable[str], wait_s: float
+        self, devices: Collection[str], wait_s: float
     ) -> tuple[dict[str, tuple[Limiter, Bounds]], dict[str, str]]:
         """What each device allows, and why others allow nothing. A slow one's last word stands."""
 
@@ -68,14 +68,17 @@ class Devices:
             except LimitFailed as error:
                 self._ranges[device] = str(error)
 
-        found = dict.fromkeys(devices, _NO_DEVICE)
-        self.on_each(found, look, wait_s if self._ranges else _HUNG_S)
-        known = {
-            id: self._ranges.get(id, "it does not answer") if id in self.limiters else absent
-            for id, absent in found.items()
-        }
-        reasons = {id: one for id, one in known.items() if isinstance(one, str)}
-        return {id: one for id, one in known.items() if not isinstance(one, str)}, reasons
+        self.on_each(devices, look, wait_s if self._ranges else _HUNG_S)
+        ranges, reasons = {}, {}
+        for id in devices:
+            known = (
+                self._ranges.get(id, "it does not answer") if id in self.limiters else _NO_DEVICE
+            )
+            if isinstance(known, str):
+                reasons[id] = known
+            else:
+                ranges[id] = known
+        return ranges, reasons
 
     def found(self, limiter: Limiter) -> State:
         return limiter.snapshot()

@@ -51,11 +51,10 @@ def _scaled(earlier: KnownStage, sizes: Sequence[int]) -> Sequence[float]:
     """Today's data may be skewed otherwise."""
     if len(sizes) != len(earlier.seconds) or len(sizes) != len(earlier.sizes):
         return earlier.seconds
-    rows = zip(earlier.seconds, sizes, earlier.sizes, strict=True)
+    rows = list(zip(earlier.seconds, sizes, earlier.sizes, strict=True))
     if any(max(size, old) > 2 * min(size, old) for _, size, old in rows):
         pace = sum(earlier.seconds) / max(sum(earlier.sizes), 1)
         return [pace * size for size in sizes]
-    rows = zip(earlier.seconds, sizes, earlier.sizes, strict=True)
     return [seconds * (size + 1) / (old + 1) for seconds, size, old in rows]
 
 

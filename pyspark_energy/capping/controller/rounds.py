@@ -35,7 +35,7 @@ class Round:
     entries: list[Entry]
     start: int
     is_guess: bool = False
-    """It is a stage's first run. Its longest unit stays uncapped, as the measure of the others."""
+    """It is a first or second run. Its longest unit stays uncapped, as the others' measure."""
     deadline: float = math.inf
     pacers: set[int] = field(default_factory=set)
     """The ids of the uncapped units and the critical one. Slack lasts while any of them runs."""
